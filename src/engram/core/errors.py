@@ -1,0 +1,13 @@
+"""The two kinds of error a user sees. A message is one line that names the cause and the remedy."""
+
+
+class EngramError(Exception):
+    """Engram could not do what was asked."""
+
+    exit_status = 1
+
+
+class BadInput(EngramError):
+    """What was asked cannot be done as given. Nothing was changed."""
+
+    exit_status = 2

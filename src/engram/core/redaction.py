@@ -1,0 +1,51 @@
+"""Removes e-mail addresses and secrets from text before it is stored or sent anywhere."""
+
+import re
+
+ADDRESS = "[address]"
+SECRET = "[secret]"
+
+# Each rule is (hints, pattern, replacement). A pattern runs only where a hint occurs in the
+# lower-cased text, which keeps the common case to a few substring searches.
+_RULES: tuple[tuple[tuple[str, ...], str, str], ...] = (
+    (
+        ("private key",),
+        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\Z)",
+        SECRET,
+    ),
+    (("@",), r"(://[^\s/:@]{0,100}:)[^\s/]{1,300}@", rf"\1{SECRET}@"),
+    (
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "_live_", "xox", "akia",
+         "asia", "aiza", "hf_", "npm_", "pypi-", "eyj"),
+        r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}"
+        r"|sk-(?=[\w-]*[A-Z0-9][\w-]*\d|(?:ant|proj|or)-)[\w-]{20,}|[sr]k_live_\w{16,}|xox[abeprs]-[\w-]{10,}"
+        r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{30,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}"
+        r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
+        SECRET,
+    ),
+    (("bearer ", "basic "), r"(?i)\b(bearer |authorization: basic )(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,}", rf"\1{SECRET}"),
+    (
+        ("passw", "secret", "token", "key"),
+        # The value must mix letters and digits, so that prose such as "token: required" stays.
+        r"(?i)((?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)[\"']?[ \t]*[:=][ \t]*[\"']?)"
+        r"(?=[\w+/!@#%^&*-]{0,200}\d)(?=[\w+/!@#%^&*-]{0,200}[a-z])[\w+/=!@#%^&*-]{8,}+(?!\.\w|[(\[])",
+        rf"\1{SECRET}",
+    ),
+    (("@",), r"<[^\s<>@]{1,100}@[^\s<>@]{1,200}>", f"<{ADDRESS}>"),
+    (
+        ("@",),
+        r"(?<![\w.%+-])(?!git@)[\w.%+-]{1,100}+(?:\[bot\])?@(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])",
+        ADDRESS,
+    ),
+)  # fmt: skip
+
+
+def redact(text: str) -> str:
+    """The text as it may be stored. Quotes are checked against this form of their source."""
+    lowered = text.lower()
+    for hints, pattern, replacement in _RULES:
+        for hint in hints:
+            if hint in lowered:
+                text = re.sub(pattern, replacement, text)
+                break
+    return text.replace("\0", "")

@@ -1,0 +1,1 @@
+"""Reads a git repository through the git program."""

@@ -1,0 +1,77 @@
+"""Reads commits with the files they changed. It uses git's plumbing, which ignores display settings."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from engram.core.text import decode
+from engram.sources.git.checkout import Checkout
+from engram.sources.git.program import git
+
+ADDED, MODIFIED, DELETED, RENAMED = "A", "M", "D", "R"
+# A rename or a change of mode that left the content as it was.
+MOVED, UNCHANGED = "V", "U"
+
+_SUBMODULE_MODE = b"160000"
+_FORMAT = "%H%x00%an%x00%ae%x00%ct%x00%B"
+_BATCH = 1500
+
+
+class Commit(NamedTuple):
+    sha: str
+    author_name: str
+    author_address: str
+    committed_at: int
+    message: str
+    # (what happened, path, former path or ""). A merge commit lists none.
+    files: list[tuple[str, str, str]]
+
+
+def read_ancestry(checkout: Checkout) -> dict[str, str]:
+    """Every commit behind the newest one, with its parents separated by spaces."""
+    lines = git(checkout.folder, "rev-list", "--parents", checkout.head, "--").decode().splitlines()
+    return {sha: parents for sha, _, parents in (line.partition(" ") for line in lines)}
+
+
+def read_commits(checkout: Checkout, shas: Sequence[str]) -> Iterator[list[Commit]]:
+    """The named commits, in batches that several git processes read at once."""
+    renames = "-M100%" if checkout.partial else "-M"
+
+    def read_batch(start: int) -> bytes:
+        return git(
+            checkout.folder, "diff-tree", "--stdin", "--always", "--root", "-r", "--raw", "-z", renames, "-l3000",
+            "--no-abbrev", "--encoding=UTF-8", f"--format={_FORMAT}",
+            stdin="".join(f"{sha}\n" for sha in shas[start : start + _BATCH]).encode(),
+        )  # fmt: skip
+
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    try:
+        for output in pool.map(read_batch, range(0, len(shas), _BATCH)):
+            yield _parse(output)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _parse(output: bytes) -> list[Commit]:
+    commits: list[Commit] = []
+    fields = iter(output.split(b"\0")[:-1])
+    for field in fields:
+        field = field.lstrip(b"\n")
+        if not field.startswith(b":"):
+            name, address, at, message = next(fields), next(fields), next(fields), next(fields)
+            seconds = int(at) if at.isdigit() and len(at) < 12 else 0
+            commits.append(Commit(field.decode(), decode(name), decode(address), seconds, decode(message), []))
+            continue
+        old_mode, new_mode, old_blob, new_blob, status = field[1:].split()
+        path, former = decode(next(fields)), ""
+        if status.startswith(b"R"):
+            path, former = decode(next(fields)), path
+            action = MOVED if old_blob == new_blob else RENAMED
+        elif status in (b"A", b"D"):
+            action = status.decode()
+        else:
+            action = UNCHANGED if old_blob == new_blob else MODIFIED
+        if _SUBMODULE_MODE not in (old_mode, new_mode):
+            commits[-1].files.append((action, path, former))
+    return commits

@@ -1,0 +1,1 @@
+"""The SQLite file: the one record of everything that lasts."""

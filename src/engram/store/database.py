@@ -1,0 +1,189 @@
+"""The open store: connections, transactions and the count of writes."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from engram.core.errors import BadInput, EngramError
+from engram.core.settings import private_folder
+from engram.store import schema
+
+# A writer waits this long for another, which may be building a large repository.
+_LOCK_WAIT_SECONDS = 600
+
+type Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class Store:
+    """One SQLite file, opened on first use. Each thread gets its own connection."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._connections: dict[threading.Thread, sqlite3.Connection] = {}
+        self._lock = threading.Lock()
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        thread = threading.current_thread()
+        if thread not in self._connections:
+            connection = self._open()
+            with self._lock:
+                for ended in [other for other in self._connections if not other.is_alive()]:
+                    self._connections.pop(ended).close()
+                self._connections[thread] = connection
+        return self._connections[thread]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._connections:
+                self._connections.popitem()[1].close()
+
+    @cached_property
+    def id(self) -> str:
+        return self.meta("store_id")
+
+    def meta(self, key: str) -> str:
+        return str(self.value("SELECT value FROM meta WHERE key = ?", (key,)) or "")
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """The result as plain tuples."""
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def records(self, sql: str, parameters: Parameters = ()) -> list[dict[str, Any]]:
+        """The result as dictionaries keyed by column."""
+        cursor = self.connection.execute(sql, parameters)
+        columns = [column[0] for column in cursor.description]
+        return [dict(zip(columns, row, strict=True)) for row in cursor]
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def execute(self, sql: str, parameters: Parameters = ()) -> int:
+        """Run one write, and return the id of the row it inserted, if any."""
+        return self.connection.execute(sql, parameters).lastrowid or 0
+
+    def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
+        with self.writing():
+            self.connection.executemany(sql, rows)
+
+    def replace_rows(
+        self, table: str, scope: str, owner: int, rows: Iterable[tuple[Any, ...]], key: Sequence[str]
+    ) -> bool:
+        """Make the rows of `table` whose `scope` column is `owner` equal `rows`, writing only the difference.
+
+        Rows hold every column in the table's order. Returns whether anything changed.
+        """
+        cursor = self.connection.execute(f"SELECT * FROM {table} WHERE {scope} = ?", (owner,))
+        columns = [column[0] for column in cursor.description]
+        stored = set(cursor)
+        wanted = dict.fromkeys(rows)
+        stale = stored - wanted.keys()
+        fresh = [row for row in wanted if row not in stored]
+        positions = [columns.index(column) for column in key]
+        with self.writing():
+            self.execute_many(
+                f"DELETE FROM {table} WHERE {' AND '.join(f'{column} = ?' for column in key)}",
+                ([row[position] for position in positions] for row in stale),
+            )
+            self.execute_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", fresh)
+        return bool(stale or fresh)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction: all of it is stored, or none. An inner one is part of the outer."""
+        with _transaction(self.connection, "BEGIN IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several reads that see one state of the store, whatever others write meanwhile."""
+        with _transaction(self.connection, "BEGIN"):
+            yield
+
+    def mark_changed(self, project_id: int, *topics: str) -> None:
+        """Count a write, so that graphs projected from these topics catch up. Call it in the same transaction."""
+        self.execute_many(
+            "INSERT INTO revisions VALUES (?, ?, 1, lower(hex(randomblob(6))))"
+            " ON CONFLICT DO UPDATE SET writes = writes + 1, token = excluded.token",
+            [(project_id, topic) for topic in topics],
+        )
+
+    def revisions(self, project_id: int) -> dict[str, str]:
+        """For each topic, a stamp that differs after every write to it."""
+        sql = "SELECT topic, writes || '-' || token FROM revisions WHERE project_id = ?"
+        return dict(self.rows(sql, (project_id,)))
+
+    def explain(self, error: sqlite3.Error) -> EngramError:
+        """A SQLite failure in words that say what to do."""
+        code = getattr(error, "sqlite_errorname", "")
+        if code == "SQLITE_NOTADB":
+            return schema.not_a_store(self.path)
+        for prefixes, problem in (
+            (("SQLITE_FULL",), "the disk is full: free some space and run this again"),
+            (("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM"), "it or its folder is not writable: check --db"),
+            (("SQLITE_BUSY", "SQLITE_LOCKED"), "another process keeps it locked: run this again when that has ended"),
+            (("SQLITE_CORRUPT",), "it is damaged: restore it from a backup, or build into a new file with --db"),
+            (("SQLITE_IOERR",), "the disk failed or is full: check it and run this again"),
+        ):
+            if code.startswith(prefixes):
+                return EngramError(f"cannot use the store {self.path}, because {problem}")
+        return EngramError(f"the store {self.path} failed: {error}")
+
+    def _open(self) -> sqlite3.Connection:
+        if self.path.is_dir():
+            raise BadInput(f"{self.path} is a folder: --db names a file, such as {self.path / 'engram.db'}")
+        if not self.exists():
+            try:
+                private_folder(self.path.parent)
+                os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+            except OSError as error:
+                raise EngramError(f"cannot create the store {self.path} ({error.strerror}): check --db") from None
+        connection = sqlite3.connect(self.path, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            if schema.pending_migrations(connection, self.path):
+                _use_write_ahead_log(connection)
+                with _transaction(connection, "BEGIN IMMEDIATE"):
+                    schema.migrate(connection, self.path)
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA cache_size = -65536")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # This one statement ignores the busy timeout, and two first runs can collide on it.
+    for attempts_left in reversed(range(100)):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not attempts_left or not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+            time.sleep(0.05)
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
+    if connection.in_transaction:
+        yield
+        return
+    connection.execute(begin)
+    try:
+        yield
+        connection.commit()
+    except BaseException:
+        connection.rollback()
+        raise

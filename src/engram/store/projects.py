@@ -1,0 +1,111 @@
+"""Projects and the repositories they are built from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from engram.sources.git.checkout import Checkout
+from engram.sources.git.remote import Remote
+from engram.store.database import Store
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    name: str
+    module_depth: int
+
+
+@dataclass(frozen=True)
+class Repository:
+    id: int
+    project_id: int
+    name: str
+    source: str
+    folder: str
+    git_folder: str
+    url: str
+    head: str
+    shallow: bool
+    fingerprint: str
+
+    @property
+    def remote(self) -> Remote | None:
+        return Remote.parse(self.url)
+
+
+def all_projects(store: Store) -> list[Project]:
+    if not store.exists():
+        return []
+    return [Project(*row) for row in store.rows("SELECT id, name, module_depth FROM projects ORDER BY name")]
+
+
+def project_named(store: Store, name: str) -> Project | None:
+    return next((project for project in all_projects(store) if project.name.lower() == name.lower()), None)
+
+
+def project_with_id(store: Store, project_id: int) -> Project:
+    return next(project for project in all_projects(store) if project.id == project_id)
+
+
+def ensure_project(store: Store, name: str) -> Project:
+    with store.writing():
+        return project_named(store, name) or project_with_id(
+            store, store.execute("INSERT INTO projects (name) VALUES (?)", (name,))
+        )
+
+
+def repositories(store: Store, project_id: int | None = None) -> list[Repository]:
+    """Those of one project, or of all, in the order in which they were first built."""
+    if not store.exists():
+        return []
+    rows = store.rows(
+        "SELECT id, project_id, name, source, folder, git_folder, url, head, shallow, fingerprint"
+        " FROM repositories WHERE project_id = coalesce(?, project_id) ORDER BY id",
+        (project_id,),
+    )
+    return [Repository(*row) for row in rows]
+
+
+def repositories_like(store: Store, checkout: Checkout, project_id: int | None = None) -> list[Repository]:
+    """The stored repositories of which a checkout is a worktree, a clone or the moved folder; closest first."""
+    stored = repositories(store, project_id)
+    url = checkout.remote.url.lower() if checkout.remote else None
+    return (
+        [each for each in stored if each.git_folder == str(checkout.git_folder)]
+        or [each for each in stored if each.url.lower() == url]
+        or [each for each in stored if not each.url and _was_moved(each, checkout)]
+    )
+
+
+def _was_moved(repository: Repository, checkout: Checkout) -> bool:
+    if not repository.head or Path(repository.git_folder).exists():
+        return False
+    return checkout.has_commit(repository.head)
+
+
+def register_repository(store: Store, project: Project, checkout: Checkout, source: str) -> Repository:
+    """Add a checkout to a project, or note where a known one now is."""
+    location = (source, str(checkout.folder), str(checkout.git_folder), checkout.remote.url if checkout.remote else "")
+    with store.writing():
+        if known := repositories_like(store, checkout, project.id):
+            repository_id = known[0].id
+            if location != (known[0].source, known[0].folder, known[0].git_folder, known[0].url):
+                sql = "UPDATE repositories SET source = ?, folder = ?, git_folder = ?, url = ? WHERE id = ?"
+                store.execute(sql, (*location, repository_id))
+        else:
+            name = free_name(checkout, {each.name for each in repositories(store, project.id)})
+            repository_id = store.execute(
+                "INSERT INTO repositories (project_id, name, source, folder, git_folder, url)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                (project.id, name, *location),
+            )
+        return next(each for each in repositories(store, project.id) if each.id == repository_id)
+
+
+def free_name(checkout: Checkout, taken: set[str]) -> str:
+    """The checkout's name, lengthened if a different repository has it already."""
+    taken = {name.lower() for name in taken}
+    base = checkout.name.replace(":", "-") or "repository"
+    candidates = [base, checkout.remote.path.replace("/", "-")] if checkout.remote else [base]
+    candidates += [f"{base}-{number}" for number in range(2, len(taken) + 3)]
+    return next(name for name in candidates if name.lower() not in taken)
