@@ -1,0 +1,3 @@
+from engram.interfaces.cli.main import main
+
+raise SystemExit(main())

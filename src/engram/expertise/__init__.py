@@ -1,0 +1,1 @@
+"""Who knows which code, who merges it, and which code matters most."""

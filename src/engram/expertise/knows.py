@@ -1,0 +1,71 @@
+"""KNOWS: how much of a person's work on some code is still fresh.
+
+A score is the sum over changes of role weight × file weight × exp(−age / 365 days).
+"""
+
+from engram.core.answer import Row
+from engram.graph.client import Graph
+from engram.graph.inquiry import Inquiry
+from engram.graph.layer import Derivation
+from engram.history.scope import Scope
+
+LOWEST_SCORE = 0.05
+
+_WORTH = """weight * CASE type(act) WHEN 'AUTHORED' THEN 1.0 WHEN 'REVIEWED' THEN 0.5 ELSE 0.2 END
+       * exp((act.at - $as_of) / 31536000.0)"""
+
+# A change counts once however many of the files it touched, at the weight of the one it taught most about.
+_CHANGES = """
+MATCH (file)<-[touch:TOUCHES]-(change:Change) WHERE touch.weight > 0 AND change.at <= $as_of
+WITH {keep}change, max(touch.weight) AS weight
+MATCH (change)<-[act:AUTHORED|REVIEWED|COMMENTED]-(person:Person) WHERE act.at <= $as_of"""
+
+_KNOWERS = f"""{_CHANGES.format(keep="")}
+WITH person, change, act, {_WORTH} AS worth ORDER BY worth DESC
+WITH person, sum(worth) AS score, max(act.at) AS last_seen, collect(type(act)) AS roles,
+     collect([type(act), change.id])[..3] AS evidence
+RETURN person.handle AS person, person.name AS name, score, last_seen, evidence,
+       size([role IN roles WHERE role = 'AUTHORED']) AS authored,
+       size([role IN roles WHERE role = 'REVIEWED']) AS reviewed,
+       coalesce(person.departed_at <= $as_of, false) AS departed
+ORDER BY score DESC, person"""
+
+FILES_OF_MODULES = """
+MATCH (module:Module)<-[place:IN]-(file:File)
+WHERE module.valid_from <= $as_of AND $as_of < module.valid_to
+  AND place.valid_from <= $as_of AND $as_of < place.valid_to
+WITH module, file"""
+
+_SCORES = f"""{FILES_OF_MODULES}{_CHANGES.format(keep="module, ")}
+WITH module, person, sum({_WORTH}) AS score, max(act.at) AS last_seen
+WHERE score > {LOWEST_SCORE}"""
+
+_CACHED_SCORES = """
+MATCH (person:Person)-[knows:KNOWS]->(module:Module)
+WITH module, person, knows.score AS score, knows.last_seen AS last_seen"""
+
+_AS_ROWS = """
+RETURN module.id AS module, person.handle AS person, score, last_seen,
+       coalesce(person.departed_at <= $as_of, false) AS departed
+ORDER BY score DESC, person"""
+
+
+def contributors(inquiry: Inquiry, scope: Scope) -> list[Row]:
+    """Everyone who worked on a scope, highest score first, including those whose score has faded.
+
+    `evidence` holds the (role, change id) pairs that are worth most.
+    """
+    return inquiry.rows(scope.query(_KNOWERS), scope=scope.id)
+
+
+def module_scores(inquiry: Inquiry) -> list[Row]:
+    """Every `module` id and `person` with a `score`, highest first."""
+    return inquiry.rows((_CACHED_SCORES if inquiry.is_now else _SCORES) + _AS_ROWS)
+
+
+def _cache(graph: Graph, now: int) -> None:
+    graph.write("MATCH (:Person)-[knows:KNOWS]->(:Module) DELETE knows")
+    graph.write(_SCORES + "\nCREATE (person)-[:KNOWS {score: score, last_seen: last_seen}]->(module)", {"as_of": now})
+
+
+KNOWS = Derivation("knows", ("Module", "IN", "Change", "TOUCHES", "AUTHORED", "REVIEWED", "COMMENTED"), _cache)

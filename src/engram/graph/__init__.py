@@ -1,0 +1,1 @@
+"""The FalkorDB index: engine, projection from the store, and read-only questions."""

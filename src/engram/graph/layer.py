@@ -1,0 +1,73 @@
+"""How a subject says what it puts in the graph.
+
+A layer only lists rows. Loading them, and later sending just the rows that changed, is done for it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from engram.graph.client import Graph
+from engram.store.database import Store
+from engram.store.projects import Project
+
+# Values are None, bool, int, float, str, or tuples of those. None leaves the property out.
+type Rows = Sequence[tuple[Any, ...]]
+
+
+class Nodes(NamedTuple):
+    """Every node of one label. A row is the node's `id`, unique in the label, then one value per property."""
+
+    label: str
+    properties: tuple[str, ...]
+    rows: Rows
+    # Properties to index besides `id`. Every start of the engine pays for each, so name few.
+    indexed: tuple[str, ...] = ()
+
+
+class Edges(NamedTuple):
+    """Every edge of one type between two labels. A row is the two ids, then one value per property.
+
+    A row is left out while either end is missing, so it may point at another layer's nodes.
+    """
+
+    source: str
+    type: str
+    target: str
+    properties: tuple[str, ...]
+    rows: Rows
+
+
+type Table = Nodes | Edges
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Rows read from the store. They are read again after a write to any of `topics`."""
+
+    name: str
+    topics: tuple[str, ...]
+    tables: Callable[[Store, Project], Iterable[Table]]
+    # Raise it when `tables` changes, so that cached graphs are projected again.
+    version: int = 1
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A cache computed inside the graph, for the project's "now".
+
+    `run` replaces its own earlier result. It runs again when a label or edge type in `reads` changes.
+    """
+
+    name: str
+    reads: tuple[str, ...]
+    run: Callable[[Graph, int], None]
+    version: int = 1
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Everything that makes up a project's graph. Derivations run in the order given."""
+
+    layers: tuple[Layer, ...]
+    derivations: tuple[Derivation, ...]

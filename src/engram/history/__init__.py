@@ -1,0 +1,1 @@
+"""The base that every subject builds on: people, changes, files and modules."""

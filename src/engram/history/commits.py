@@ -1,0 +1,91 @@
+"""The stored copy of a repository's commits, brought up to date by reading only those it lacks."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from engram.core.progress import Progress
+from engram.core.redaction import redact
+from engram.history.dates import is_possible
+from engram.history.signatures import Signatures
+from engram.sources.git import commits as git_commits
+from engram.sources.git.checkout import Checkout
+from engram.sources.git.messages import credits
+from engram.store.database import Store
+
+
+@dataclass(slots=True)
+class StoredCommit:
+    sha: str
+    parents: list[str]
+    author_id: int
+    committed_at: int
+    message: str
+    # (role, signature id)
+    credits: list[Any]
+    # (action, path, former path)
+    files: list[Any]
+
+
+class Update(NamedTuple):
+    commits: dict[str, StoredCommit]
+    added: int
+    # Commits that a force-push, or a change of branch, took away.
+    dropped: int
+
+
+def load_commits(store: Store, repository_id: int) -> dict[str, StoredCommit]:
+    rows = store.rows(
+        "SELECT sha, parents, author_id, committed_at, message, credits, files FROM commits WHERE repository_id = ?",
+        (repository_id,),
+    )
+    # One call to the JSON parser for a whole column is several times faster than one per row.
+    credited, files = (json.loads(f"[{','.join(row[column] for row in rows)}]") for column in (5, 6))
+    return {
+        row[0]: StoredCommit(row[0], row[1].split(), row[2], row[3], row[4], credited[index], files[index])
+        for index, row in enumerate(rows)
+    }
+
+
+def update_commits(
+    store: Store, repository_id: int, checkout: Checkout, signatures: Signatures, progress: Progress
+) -> Update:
+    ancestry = git_commits.read_ancestry(checkout)
+    commits = load_commits(store, repository_id)
+    dropped = len(commits.keys() - ancestry.keys())
+    # Deepening a shallow clone gives its oldest commits parents, and so different files.
+    outdated = [sha for sha, commit in commits.items() if ancestry.get(sha) != " ".join(commit.parents)]
+    store.execute_many(
+        "DELETE FROM commits WHERE repository_id = ? AND sha = ?", [(repository_id, sha) for sha in outdated]
+    )
+    for sha in outdated:
+        del commits[sha]
+    missing = [sha for sha in reversed(ancestry) if sha not in commits]
+    kept = len(commits)
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+    wall_clock = time.time()
+    for batch in git_commits.read_commits(checkout, missing):
+        fresh = [_for_storing(commit, ancestry[commit.sha], signatures, wall_clock) for commit in batch]
+        store.execute_many(
+            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (repository_id, each.sha, ancestry[each.sha], each.author_id, each.committed_at, each.message,
+                 encode(each.credits) if each.credits else "[]", encode(each.files))
+                for each in fresh
+            ],
+        )  # fmt: skip
+        commits.update((each.sha, each) for each in fresh)
+        progress(f"Reading the commits of {checkout.name}", len(commits) - kept, len(missing))
+    return Update(commits, len(missing), dropped)
+
+
+def _for_storing(commit: git_commits.Commit, parents: str, signatures: Signatures, wall_clock: float) -> StoredCommit:
+    seen_at = commit.committed_at if is_possible(commit.committed_at, wall_clock) else 0
+    author_id = signatures.of_author(commit.author_name, commit.author_address, seen_at)
+    credited = [
+        (role, signatures.of_login(login, seen_at) if login else signatures.of_author(name, address, seen_at))
+        for role, name, address, login in credits(commit.message)
+    ]
+    message = redact(commit.message.replace("\r\n", "\n").strip())
+    return StoredCommit(commit.sha, parents.split(), author_id, commit.committed_at, message, credited, commit.files)

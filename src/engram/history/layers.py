@@ -1,0 +1,165 @@
+"""What the history puts in the graph."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from engram.core.text import fold
+from engram.graph.layer import Edges, Layer, Nodes, Table
+from engram.history import topics
+from engram.history.identity import is_placeholder
+from engram.history.kinds import LEFT_OUT, VENDORED, vendored_root
+from engram.history.modules import module_kind
+from engram.history.naming import Names
+from engram.history.people import counted_people
+from engram.store.database import Store
+from engram.store.projects import Project
+
+IN_PROJECT = "repository_id IN (SELECT id FROM repositories WHERE project_id = ?)"
+_VALIDITY = ("valid_from", "valid_to")
+
+
+def _project(store: Store, project: Project) -> Iterator[Table]:
+    first, now = store.rows(f"SELECT min(at), max(at) FROM changes WHERE {IN_PROJECT}", (project.id,))[0]
+    described = [
+        {"name": each.name, "url": each.url, "head": each.head, "shallow": bool(each.shallow)}
+        for each in Names(store, project.id).repositories.values()
+    ]
+    row = (project.id, project.name, first or 0, now or 0, json.dumps(described))
+    yield Nodes("Project", ("name", "first", "now", "repositories"), [row])
+
+
+def _people(store: Store, project: Project) -> Iterator[Table]:
+    spellings: dict[int, set[str]] = defaultdict(set)
+    for person_id, name, login in store.rows(
+        "SELECT person_id, name, login FROM signatures WHERE project_id = ?", (project.id,)
+    ):
+        spellings[person_id].update(("" if is_placeholder(name) else name, login))
+    rows = []
+    for person_id, handle, has_login, name, bot, excluded, departed_at in store.rows(
+        "SELECT id, handle, has_login, name, bot, excluded, departed_at FROM people WHERE project_id = ?", (project.id,)
+    ):
+        names = tuple(
+            sorted(
+                (spellings[person_id] | {name, handle if has_login else ""}) - {""},
+                key=lambda each: (each != name, each),
+            )
+        )
+        keywords = fold(" ".join(names))
+        rows.append((person_id, handle, bool(has_login), name, names, keywords, bool(bot), bool(excluded), departed_at))
+    yield Nodes("Person", ("handle", "has_login", "name", "names", "keywords", "bot", "excluded", "departed_at"), rows)
+
+
+def _changes(store: Store, project: Project) -> Iterator[Table]:
+    names = Names(store, project.id)
+    rows = [
+        (change_id, names.repository(repository_id), names.change(repository_id, sha, number),
+         names.change_url(repository_id, sha, number), sha, number, *rest)
+        for change_id, repository_id, sha, number, *rest in store.rows(
+            f"SELECT id, repository_id, sha, number, kind, title, at, size FROM changes WHERE {IN_PROJECT}",
+            (project.id,),
+        )
+    ]  # fmt: skip
+    yield Nodes("Change", ("repository", "name", "url", "sha", "number", "kind", "title", "at", "size"), rows)
+    touches = store.rows(f"SELECT change_id, file_id, weight FROM touches WHERE {IN_PROJECT}", (project.id,))
+    yield Edges("Change", "TOUCHES", "File", ("weight",), touches)
+
+
+def _activity(store: Store, project: Project) -> Iterator[Table]:
+    person_of = counted_people(store, project.id)
+    landed = dict(store.rows(f"SELECT id, at FROM changes WHERE {IN_PROJECT}", (project.id,)))
+    edges: dict[str, list[tuple[int, int, int]]] = {"AUTHORED": [], "REVIEWED": [], "MERGED": []}
+    for change_id, role, signature_id in store.rows(
+        f"SELECT change_id, role, signature_id FROM participation WHERE {IN_PROJECT}", (project.id,)
+    ):
+        if signature_id in person_of:
+            edges[role].append((person_of[signature_id], change_id, landed[change_id]))
+    # Nobody reviews their own change.
+    authored = set(edges["AUTHORED"])
+    edges["REVIEWED"] = [edge for edge in edges["REVIEWED"] if edge not in authored]
+    for role, rows in edges.items():
+        yield Edges("Person", role, "Change", ("at",), rows)
+
+
+def _tree(store: Store, project: Project) -> Iterator[Table]:
+    names = Names(store, project.id)
+    files, kinds = [], {}
+    left_out: dict[tuple[int, str], str] = {}
+    for file_id, repository_id, path, kind, hub, *validity in store.rows(
+        f"SELECT id, repository_id, path, kind, hub, valid_from, valid_to FROM files WHERE {IN_PROJECT}", (project.id,)
+    ):
+        if kind in LEFT_OUT:
+            left_out[repository_id, vendored_root(path) if kind == VENDORED else path] = kind
+        else:
+            kinds[file_id] = kind
+            files.append(
+                (
+                    file_id,
+                    names.repository(repository_id),
+                    path,
+                    names.path(repository_id, path),
+                    kind,
+                    bool(hub),
+                    *validity,
+                )
+            )
+    yield Nodes("File", ("repository", "path", "name", "kind", "hub", *_VALIDITY), files)
+    rows = [(names.path_id(*key), names.repository(key[0]), key[1], kind) for key, kind in left_out.items()]
+    yield Nodes("LeftOut", ("repository", "path", "kind"), rows)
+    places = store.rows(
+        f"SELECT repository_id, file_id, path, module, valid_from, valid_to, gone_at FROM places WHERE {IN_PROJECT}",
+        (project.id,),
+    )
+    yield from _modules(names, places, kinds)
+    yield from _directories(names, places)
+
+
+def _modules(names: Names, places: list[Any], kinds: dict[int, str]) -> Iterator[Table]:
+    members: dict[tuple[int, str], list[tuple[int, int, str]]] = defaultdict(list)
+    edges = []
+    for repository_id, file_id, _, module, valid_from, valid_to, gone_at in places:
+        members[repository_id, module].append((valid_from, gone_at, kinds[file_id]))
+        edges.append((file_id, names.path_id(repository_id, module), valid_from, valid_to, gone_at))
+    rows = []
+    for key, files in members.items():
+        first, last = min(file[0] for file in files), max(file[1] for file in files)
+        kind = module_kind(kind for _, gone_at, kind in files if gone_at == last)
+        rows.append((names.path_id(*key), names.repository(key[0]), key[1], names.path(*key), kind, first, last))
+    yield Nodes("Module", ("repository", "path", "name", "kind", *_VALIDITY), rows)
+    yield Edges("File", "IN", "Module", (*_VALIDITY, "gone_at"), edges)
+
+
+def _directories(names: Names, places: list[Any]) -> Iterator[Table]:
+    spans: dict[tuple[int, str], tuple[int, int]] = {}
+    edges = []
+    for repository_id, file_id, path, _, valid_from, valid_to, gone_at in places:
+        edges.append(
+            (file_id, names.path_id(repository_id, path.rpartition("/")[0]), path, valid_from, valid_to, gone_at)
+        )
+        while path:
+            path = path.rpartition("/")[0]
+            known = spans.get((repository_id, path))
+            if known and known[0] <= valid_from and gone_at <= known[1]:
+                break
+            spans[repository_id, path] = (
+                (min(known[0], valid_from), max(known[1], gone_at)) if known else (valid_from, gone_at)
+            )
+    rows = [
+        (names.path_id(*key), names.repository(key[0]), key[1], names.path(*key), *span) for key, span in spans.items()
+    ]
+    yield Nodes("Directory", ("repository", "path", "name", *_VALIDITY), rows)
+    yield Edges("File", "CHILD_OF", "Directory", ("path", *_VALIDITY, "gone_at"), edges)
+    parents = [
+        (names.path_id(owner, path), names.path_id(owner, path.rpartition("/")[0])) for owner, path in spans if path
+    ]
+    yield Edges("Directory", "CHILD_OF", "Directory", (), parents)
+
+
+LAYERS = (
+    Layer("project", (topics.HISTORY,), _project),
+    Layer("people", (topics.PEOPLE,), _people),
+    Layer("changes", (topics.HISTORY,), _changes),
+    Layer("tree", (topics.HISTORY,), _tree),
+    Layer("activity", (topics.HISTORY, topics.IDENTITY), _activity),
+)

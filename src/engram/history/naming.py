@@ -1,0 +1,42 @@
+"""How repositories, paths and changes are identified and shown, in the graph and in answers."""
+
+from engram.store.database import Store
+from engram.store.projects import repositories
+
+
+def path_id(repository: str, path: str) -> str:
+    """The id of a Directory or Module node. The root directory's path is empty."""
+    return f"{repository}:{path}"
+
+
+def shown_path(repository: str, path: str, *, several: bool) -> str:
+    """A path as a user writes it: with its repository only in a project of several."""
+    return f"{repository}:{path}" if several else path or "."
+
+
+class Names:
+    """Names and links for what is stored under one project."""
+
+    def __init__(self, store: Store, project_id: int) -> None:
+        self.repositories = {each.id: each for each in repositories(store, project_id)}
+        self._remotes = {each.id: each.remote for each in self.repositories.values()}
+        self._several = len(self.repositories) > 1
+
+    def repository(self, repository_id: int) -> str:
+        return self.repositories[repository_id].name
+
+    def path_id(self, repository_id: int, path: str) -> str:
+        return path_id(self.repository(repository_id), path)
+
+    def path(self, repository_id: int, path: str) -> str:
+        return shown_path(self.repository(repository_id), path, several=self._several)
+
+    def change(self, repository_id: int, sha: str, number: int | None) -> str:
+        prefix = self.repository(repository_id) if self._several else ""
+        return f"{prefix}#{number}" if number else f"{prefix}{'@' if prefix else ''}{sha[:10]}"
+
+    def change_url(self, repository_id: int, sha: str, number: int | None) -> str | None:
+        remote = self._remotes[repository_id]
+        if remote is None:
+            return None
+        return remote.pull_url(number) if number else remote.commit_url(sha)

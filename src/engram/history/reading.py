@@ -1,0 +1,66 @@
+"""Brings one repository's stored history up to date with its checkout."""
+
+import hashlib
+from typing import NamedTuple
+
+from engram.core.progress import Progress
+from engram.history import topics
+from engram.history.commits import update_commits
+from engram.history.derive import derive_history
+from engram.history.signatures import Signatures, clean_name
+from engram.sources.git.checkout import Checkout
+from engram.sources.git.mailmap import parse_mailmap
+from engram.store.database import Store
+from engram.store.projects import Project, Repository
+
+# Raise it when the same commits would derive differently, so that the next build does so.
+_DERIVATION_VERSION = 1
+
+
+class Reading(NamedTuple):
+    changed: bool
+    new_commits: int = 0
+    dropped_commits: int = 0
+
+
+def read_history(
+    store: Store, project: Project, repository: Repository, checkout: Checkout, progress: Progress
+) -> Reading:
+    """Store what is new. Afterwards the caller resolves people, in the same transaction."""
+    boundary = sorted(checkout.shallow_boundary())
+    inputs = (_DERIVATION_VERSION, checkout.head, boundary, project.module_depth, repository.url)
+    fingerprint = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    if fingerprint == repository.fingerprint:
+        return Reading(changed=False)
+    with store.writing():
+        signatures = Signatures(store, project.id)
+        commits, added, dropped = update_commits(store, repository.id, checkout, signatures, progress)
+        _apply_mailmap(store, repository, checkout, signatures)
+        signatures.save()
+        progress(f"Following the files of {repository.name}", 0, 0)
+        derive_history(store, repository.id, checkout, commits, project.module_depth)
+        store.execute(
+            "UPDATE repositories SET head = ?, shallow = ?, fingerprint = ? WHERE id = ?",
+            (checkout.head, bool(boundary), fingerprint, repository.id),
+        )
+        store.mark_changed(project.id, topics.HISTORY)
+    return Reading(True, added, dropped)
+
+
+def _apply_mailmap(store: Store, repository: Repository, checkout: Checkout, signatures: Signatures) -> None:
+    entries = {
+        (signatures.hash_address(address), clean_name(name).lower()): proper
+        for (address, name), proper in parse_mailmap(checkout.read_text(".mailmap")).items()
+    }
+    rows = []
+    sql = "SELECT id, name, address_hash FROM signatures WHERE project_id = ? AND name || address_hash != ''"
+    for signature_id, name, address_hash in store.rows(sql, (repository.project_id,)) if entries else ():
+        if proper := entries.get((address_hash, name.lower())) or entries.get((address_hash, "")):
+            proper_name, proper_address = proper[0] or name, proper[1]
+            proper_id = (
+                signatures.of_author(proper_name, proper_address)
+                if proper_address
+                else signatures.variant(signature_id, proper_name)
+            )
+            rows.append((repository.id, signature_id, proper_id))
+    store.replace_rows("mailmap", "repository_id", repository.id, rows, key=["repository_id", "signature_id"])

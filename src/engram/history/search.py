@@ -1,0 +1,60 @@
+"""Finds anything in the graph by name.
+
+A node is found by its `name`, `title` and `keywords`, while it is valid, so a new subject's nodes need no code here.
+"""
+
+from engram.core.answer import Answer, Node, Row
+from engram.core.text import count, fold
+from engram.graph.inquiry import Inquiry
+from engram.history.roster import everyone, near_people
+from engram.history.scope import Unresolved, near_paths, paths_containing, show
+
+# Files and folders are searched by the path they had at the time, and a module is one or the other.
+_NAMED = """
+MATCH (node) WHERE node.name IS NOT NULL AND NOT labels(node)[0] IN ['File', 'Directory', 'Module', 'Project']
+  AND coalesce(node.valid_from, node.at, 0) <= $as_of AND $as_of < coalesce(node.valid_to, $as_of + 1)
+WITH node, toLower(node.name + ' ' + coalesce(node.handle, '') + ' ' + coalesce(node.title, '') + ' '
+                   + coalesce(node.keywords, '') + ' ' + coalesce(node.sha, '')) AS text
+WHERE all(word IN $words WHERE text CONTAINS word) OR all(word IN $folded WHERE text CONTAINS word)
+OPTIONAL MATCH (node:Person)-[act]->(:Change)
+WITH node, min(act.at) AS first_seen WHERE first_seen IS NULL OR first_seen <= $as_of
+RETURN labels(node)[0] AS label, coalesce(node.handle, node.name) AS name, node.url AS url, coalesce(node.at, 0) AS at,
+       coalesce(node.title, CASE WHEN node.handle IS NULL THEN '' ELSE node.name END) AS title"""
+
+# There are many of these, and their titles match almost any word.
+_LISTED_LAST = ("Change", "Issue")
+
+
+def find(inquiry: Inquiry, text: str, limit: int) -> Answer:
+    words = text.lower().split()
+    found = inquiry.rows(_NAMED, words=words, folded=[fold(word).removeprefix("@") for word in words])
+    found += [
+        {
+            "label": row["label"],
+            "name": show(inquiry, row["repository"], row["path"]),
+            "title": "",
+            "url": None,
+            "at": 0,
+        }
+        for row in paths_containing(inquiry, words)
+    ]
+    if not found:
+        near = near_people(everyone(inquiry), text) + near_paths(inquiry, text)
+        return Unresolved(f"Nothing matches '{text}'.", near).answer(inquiry)
+    found.sort(key=lambda row: _rank(row, " ".join(words)))
+    rows = [
+        {"id": Node(row["label"], row["name"]).id, "label": row["label"], "name": row["name"], "title": row["title"]}
+        for row in found[:limit]
+    ]
+    for row in found[:limit]:
+        inquiry.cite(f"{row['name']} {row['title']}", row["url"])
+    summary = f"{count(len(found), 'match', 'matches')} for '{text}'; the closest is {rows[0]['name']}."
+    return inquiry.answer(summary, rows, {"matches": len(found)})
+
+
+def _rank(row: Row, wanted: str) -> tuple[bool, bool, bool, int, int, str]:
+    name = row["name"].lower()
+    last_part = name.rpartition("/")[2]
+    exact = wanted in (name, name.lstrip("#"), last_part, last_part.partition(".")[0], row["title"].lower())
+    in_own_name = wanted in last_part or row["label"] not in ("File", "Directory")
+    return not exact, row["label"] in _LISTED_LAST, not in_own_name, -row["at"], len(name), name

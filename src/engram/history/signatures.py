@@ -1,0 +1,90 @@
+"""Turns the names, addresses and logins met in sources into stored signatures, without keeping any address."""
+
+import hashlib
+import re
+
+from engram.core.text import printable
+from engram.history.bots import address_is_automated
+from engram.store.database import Store
+
+PLACEHOLDER_MARK = "~"
+
+_GITHUB_NO_REPLY = re.compile(r"(?:(\d{1,15})\+)?([\w\[\]-]+)@users\.noreply\.github\.com")
+_PLACEHOLDER_ADDRESS = re.compile(
+    r"[^@]*|@.*|.*@(?:none|localhost|localhost\.localdomain|unknown|invalid|\(none\))?"
+    r"|(?:no[-_.]?reply|do[-_.]?not[-_.]?reply|nobody|none|null|devnull|unknown|anonymous|root|admin|administrator|user"
+    r"|username|you|your[-_.]?(?:e?mail|name)|e?mail\.?address|test|ubuntu|vagrant|ec2-user|pi|runner)@.*"
+    r"|(?:me|e?mail|name|git|dev|foo|example)@(?:example|email|domain|github|gitlab|bar)\.\w+"
+)
+
+
+class Signatures:
+    """Hands out signature ids inside a transaction. Call `save`, and then `resolve_people`, when done."""
+
+    def __init__(self, store: Store, project_id: int) -> None:
+        self._store = store
+        self._project_id = project_id
+        self._key = bytes.fromhex(store.meta("address_key"))
+        sql = "SELECT name, address_hash, login, account_id, id FROM signatures WHERE project_id = ?"
+        self._stored: dict[tuple[str, str, str, int], int] = {row[:4]: row[4] for row in store.rows(sql, (project_id,))}
+        self._by_spelling: dict[tuple[str, str], int] = {}
+        self._seen: dict[int, tuple[int, int]] = {}
+
+    def of_author(self, name: str, address: str, at: int = 0) -> int:
+        """The signature of a name and address as git has them, seen at a time (0 for unknown)."""
+        if (name, address) not in self._by_spelling:
+            lowered = address.strip().lower()
+            no_reply = _GITHUB_NO_REPLY.fullmatch(lowered)
+            account_id, login = no_reply.groups("0") if no_reply else ("0", "")
+            identity = (clean_name(name), self.hash_address(address), login, int(account_id))
+            self._by_spelling[name, address] = self._intern(identity, bot=address_is_automated(name.strip(), lowered))
+        return self._sighted(self._by_spelling[name, address], at)
+
+    def of_login(self, login: str, at: int = 0, *, account_id: int = 0, bot: bool = False) -> int:
+        """The signature of an account on the hosting service."""
+        return self._sighted(self._intern(("", "", login.lower().removeprefix("@"), account_id), bot=bot), at)
+
+    def variant(self, signature_id: int, name: str) -> int:
+        """The same address under another name."""
+        address_hash, login, account_id, bot = self._store.rows(
+            "SELECT address_hash, login, account_id, bot FROM signatures WHERE id = ?", (signature_id,)
+        )[0]
+        return self._intern((clean_name(name), address_hash, login, account_id), bot=bot)
+
+    def hash_address(self, address: str) -> str:
+        address = address.strip().lower()
+        if not address:
+            return ""
+        digest = hashlib.blake2b(address.encode(errors="replace"), key=self._key, digest_size=12).hexdigest()
+        shared = _PLACEHOLDER_ADDRESS.fullmatch(address) and not _GITHUB_NO_REPLY.fullmatch(address)
+        return PLACEHOLDER_MARK + digest if shared else digest
+
+    def save(self) -> None:
+        self._store.execute_many(
+            "UPDATE signatures SET first_seen = iif(first_seen, min(first_seen, :first), :first),"
+            " last_seen = max(last_seen, :last) WHERE id = :id",
+            [{"id": each, "first": first, "last": last} for each, (first, last) in self._seen.items()],
+        )
+        self._seen.clear()
+
+    def _sighted(self, signature_id: int, at: int) -> int:
+        if at:
+            first, last = self._seen.get(signature_id, (at, at))
+            self._seen[signature_id] = (min(first, at), max(last, at))
+        return signature_id
+
+    def _intern(self, identity: tuple[str, str, str, int], *, bot: bool) -> int:
+        if identity not in self._stored:
+            self._stored[identity] = self._store.execute(
+                "INSERT INTO signatures (project_id, name, address_hash, login, account_id, bot, first_seen, last_seen,"
+                " person_id) VALUES (?, ?, ?, ?, ?, ?, 0, 0, 0)",
+                (self._project_id, *identity, bot),
+            )
+        return self._stored[identity]
+
+
+def clean_name(name: str) -> str:
+    """A name without the address that some people put in it, or the mark that Aider adds."""
+    name = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", name).removesuffix(" (aider)")
+    name = re.sub(r"(?<=\S)@\S+", "", printable(name).replace("\ufffd", ""))
+    return " ".join(name.strip(" \"'“”@").split())[:200]

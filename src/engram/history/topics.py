@@ -1,0 +1,8 @@
+"""The topics under which writes to the history are counted. Graph layers name those they read."""
+
+# Repositories, changes, files, and who took part.
+HISTORY = "history"
+# Which signatures are one person, and who is a bot or excluded.
+IDENTITY = "identity"
+# People's handles, names and departures.
+PEOPLE = "people"

@@ -1,0 +1,1 @@
+"""Ways to reach the catalogue. They hold no logic."""

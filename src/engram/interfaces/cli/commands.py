@@ -1,0 +1,138 @@
+"""The commands, and the parser of each, generated from the catalogue.
+
+It is argparse rather than a CLI framework because importing one takes longer than `--help` may.
+"""
+
+import argparse
+import difflib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from engram.api import Engram
+from engram.core.answer import Answer
+from engram.core.errors import BadInput
+from engram.tools.catalogue import REQUIRED, Parameter, Tool, tools_of
+
+_INTRODUCTION = """usage: engram COMMAND [ARGUMENTS] [OPTIONS]
+
+Engram is the memory of a software project, for its people and their coding agents.
+Start in a repository with `engram build`, then ask `engram who PATH`."""
+
+_CLOSING = """Every command takes --json, --db and --project. `engram COMMAND --help` says more."""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}: see `{self.prog} --help`")
+
+
+@dataclass(frozen=True)
+class Command:
+    words: str
+    group: str
+    description: str
+    add_arguments: Callable[[Parser], None]
+    # Returns the answer to print, or an exit status when it has done its own output.
+    run: Callable[[Engram, argparse.Namespace], Answer | int]
+    tool: Tool | None = None
+
+    def parser(self) -> Parser:
+        parser = Parser(
+            prog=f"engram {self.words}",
+            description=self.description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.add_arguments(parser)
+        shared = parser.add_argument_group("options of every command")
+        shared.add_argument("--json", action="store_true", help="Print the answer as JSON.")
+        shared.add_argument("--explain", action="store_true", help="Also print the Cypher that ran.")
+        shared.add_argument("--db", metavar="FILE", help="The store (ENGRAM_DB).")
+        shared.add_argument("--project", metavar="NAME", help="The project (ENGRAM_PROJECT).")
+        return parser
+
+
+def tool_commands() -> dict[str, Command]:
+    groups = {name: base.__doc__ or "" for base in Engram.__bases__ for name in vars(base)}
+    return {tool.command: _command_for(tool, groups[name]) for name, tool in tools_of(Engram).items()}
+
+
+def choose(commands: dict[str, Command], words: list[str]) -> tuple[Command, list[str]]:
+    """The command that the leading words name, and the words left for it."""
+    for length in (2, 1):
+        if command := commands.get(" ".join(words[:length])):
+            return command, words[length:]
+    if words[0].startswith("-"):
+        raise BadInput(f"options go after the command, as in `engram who PATH {words[0]}`: see `engram --help`")
+    if family := [name for name in commands if name.startswith(f"{words[0]} ")]:
+        raise BadInput(f"{words[0]} needs a second word: {', '.join(family)}")
+    near = difflib.get_close_matches(words[0], commands, 1)
+    raise BadInput(
+        f"there is no command '{words[0]}': " + (f"did you mean {near[0]}?" if near else "see `engram --help`")
+    )
+
+
+def general_help(commands: dict[str, Command], family: str = "") -> str:
+    listed = [command for command in commands.values() if command.words.startswith(family)]
+    width = max(len(command.words) for command in listed) + 2
+    groups: dict[str, list[str]] = {}
+    for command in listed:
+        summary = command.description.partition("\n")[0]
+        groups.setdefault(command.group, []).append(f"  {command.words:<{width}}{summary}")
+    sections = ["\n".join([group, *lines]) for group, lines in groups.items()]
+    return "\n\n".join(sections if family else [_INTRODUCTION, *sections, _CLOSING])
+
+
+def _command_for(tool: Tool, group: str) -> Command:
+    def add_arguments(parser: Parser) -> None:
+        positional = [each for each in tool.parameters.values() if each.positional]
+        for parameter in tool.parameters.values():
+            _add_argument(parser, parameter, takes_the_rest=parameter in positional[-1:])
+
+    def run(engram: Engram, given: argparse.Namespace) -> Answer:
+        arguments = {}
+        for name, parameter in tool.parameters.items():
+            value = getattr(given, name)
+            if value is not None and value != []:
+                # Several words need no quotes where they end the command.
+                arguments[name] = " ".join(value) if isinstance(value, list) and not parameter.is_list else value
+        answer: Answer = getattr(engram, tool.name)(**arguments)
+        return answer
+
+    return Command(tool.command, group, tool.description, add_arguments, run, tool)
+
+
+def _add_argument(parser: Parser, parameter: Parameter, *, takes_the_rest: bool) -> None:
+    required = parameter.default is REQUIRED
+    shown_default = (
+        "" if required or not parameter.default or parameter.type is bool else f" (default: {parameter.default})"
+    )
+    options: dict[str, Any] = {"help": (parameter.help + shown_default).replace("%", "%%"), "default": None}
+    flag = "--" + parameter.name.replace("_", "-")
+    if parameter.type is bool:
+        parser.add_argument(
+            flag, action=argparse.BooleanOptionalAction if parameter.default else "store_true", **options
+        )
+        return
+    options.update(type=parameter.type, choices=parameter.choices or None)
+    if not parameter.positional:
+        metavar = (
+            None
+            if parameter.choices
+            else "DATE"
+            if parameter.name in ("as_of", "since", "until", "on")
+            else "N"
+            if parameter.type is int
+            else None
+        )
+        parser.add_argument(
+            flag, action="append" if parameter.is_list else "store", required=required, metavar=metavar, **options
+        )
+        return
+    is_prose = takes_the_rest and parameter.type is str and not parameter.choices and parameter.name != "path"
+    if parameter.is_list or is_prose:
+        options["nargs"] = "+" if required else "*"
+    elif not required:
+        options["nargs"] = "?"
+    parser.add_argument(parameter.name, metavar=None if parameter.choices else parameter.name.upper(), **options)

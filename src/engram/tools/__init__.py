@@ -1,0 +1,1 @@
+"""The catalogue of tools, and the work that spans subjects."""

@@ -1,0 +1,28 @@
+"""The tool that reads repositories."""
+
+from engram.core.answer import Answer
+from engram.tools.catalogue import tool
+from engram.tools.session import Session
+
+
+class BuildTools(Session):
+    """Build"""
+
+    @tool(effect="write", local=True, graph=False)
+    def build(
+        self, sources: list[str] | None = None, *, offline: bool = False, module_depth: int | None = None
+    ) -> Answer:
+        """Read repositories into the store, or bring them up to date.
+
+        Each repository becomes a project of its own, unless a project is named. A second run reads
+        only what is new.
+
+        Args:
+            sources: Folders, git URLs, or owner/name on GitHub. By default, the project's own
+                repositories, or the one you stand in.
+            offline: Use no network: read folders and earlier clones as they are.
+            module_depth: How many leading path components make a module (3 at first; remembered).
+        """
+        from engram.tools import building
+
+        return building.build(self, sources or [], building.Options(offline, module_depth))

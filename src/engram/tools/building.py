@@ -1,0 +1,152 @@
+"""A build: from what the user named to stored projects with current graphs."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from engram.core.answer import Answer, Row
+from engram.core.errors import BadInput
+from engram.core.text import count, listing
+from engram.expertise.overview import describe_size, project_size
+from engram.history.limits import note_limits
+from engram.history.people import resolve_people
+from engram.history.reading import read_history
+from engram.sources.git.checkout import Checkout
+from engram.sources.git.clone import address_of, obtain, without_credentials
+from engram.store import projects
+from engram.store.projects import Project
+from engram.tools.session import Session
+
+
+@dataclass(frozen=True)
+class Options:
+    offline: bool = False
+    module_depth: int | None = None
+
+
+class Source(NamedTuple):
+    # What to give a later build: a folder, or a URL without credentials.
+    origin: str
+    checkout: Checkout
+
+
+@dataclass
+class Report:
+    projects: dict[int, Project] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def build(session: Session, named: list[str], options: Options) -> Answer:
+    if options.module_depth is not None and options.module_depth < 1:
+        raise BadInput("the module depth must be 1 or more")
+    # Every source is opened before anything is written, so that a bad one leaves the store as it was.
+    sources = [_open(session, name, options) for name in named or _sources_to_rebuild(session)]
+    report = Report()
+    with _collector_paused():
+        with session.store.writing():
+            for source in sources:
+                _read(session, source, options, report)
+            for project in report.projects.values():
+                resolve_people(session.store, project.id)
+        return _answer(session, report)
+
+
+def _sources_to_rebuild(session: Session) -> list[str]:
+    """With nothing named: the named project's repositories, else the one you stand in, else the only project's."""
+    store = session.store
+    project = projects.project_named(store, session.project_name) if session.project_name else session.project_here()
+    if (
+        not project
+        and not session.checkout_here
+        and not session.project_name
+        and len(known := projects.all_projects(store)) == 1
+    ):
+        project = known[0]
+    stored = projects.repositories(store, project.id) if project else []
+    here = (
+        projects.repositories_like(store, session.checkout_here, project.id)
+        if project and session.checkout_here
+        else []
+    )
+    return ["." if each in here[:1] else each.source for each in stored] or ["."]
+
+
+def _open(session: Session, name: str, options: Options) -> Source:
+    checkout = obtain(name, offline=options.offline, progress=session.progress)
+    return Source(without_credentials(address_of(name)) or str(checkout.folder), checkout)
+
+
+def _read(session: Session, source: Source, options: Options, report: Report) -> None:
+    store = session.store
+    project = _project_for(session, source.checkout)
+    if options.module_depth:
+        store.execute("UPDATE projects SET module_depth = ? WHERE id = ?", (options.module_depth, project.id))
+        project = projects.project_with_id(store, project.id)
+    repository = projects.register_repository(store, project, source.checkout, source.origin)
+    reading = read_history(store, project, repository, source.checkout, session.progress)
+    report.projects[project.id] = project
+    report.rows.append(
+        {
+            "project": project.name,
+            "repository": repository.name,
+            "head": source.checkout.head[:10],
+            "new_commits": reading.new_commits,
+        }
+    )
+    if reading.dropped_commits:
+        report.notes.append(
+            f"{repository.name} no longer has {count(reading.dropped_commits, 'commit')} read earlier "
+            "(a force-push, or another branch); what they earned is withdrawn."
+        )
+
+
+def _project_for(session: Session, checkout: Checkout) -> Project:
+    store = session.store
+    if session.project_name:
+        if not session.project_name.strip() or not session.project_name.isprintable():
+            raise BadInput("a project's name must be printable text: choose another with --project")
+        return projects.ensure_project(store, session.project_name)
+    if known := projects.repositories_like(store, checkout):
+        return projects.project_with_id(store, known[0].project_id)
+    # A project without repositories holds only conversations so far, and is this one's to join.
+    built = {repository.project_id for repository in projects.repositories(store)}
+    taken = {project.name for project in projects.all_projects(store) if project.id in built}
+    return projects.ensure_project(store, projects.free_name(checkout, taken))
+
+
+def _answer(session: Session, report: Report) -> Answer:
+    totals = dict.fromkeys(("changes", "people", "modules", "files"), 0)
+    answers = []
+    for project in report.projects.values():
+        session.progress(f"Updating the graph of {project.name}", 0, 0)
+        inquiry = session.inquire(project=project)
+        size = project_size(inquiry)
+        totals = {key: total + size[key] for key, total in totals.items()}
+        note_limits(inquiry)
+        answers.append(inquiry.answer("", []))
+    new_commits = sum(row["new_commits"] for row in report.rows)
+    names = listing([project.name for project in report.projects.values()])
+    news = f"{count(new_commits, 'new commit')} read" if new_commits else "no new commits"
+    return Answer(
+        summary=f"Built {names}: {describe_size(totals)}; {news}.",
+        as_of=max(answer.as_of or "" for answer in answers),
+        rows=report.rows,
+        totals={**totals, "new_commits": new_commits},
+        queries=[query for answer in answers for query in answer.queries],
+        notes=list(dict.fromkeys(report.notes + [note for answer in answers for note in answer.notes])),
+    )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A build makes millions of small objects and no cycles; scanning them would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,138 @@
+"""What every tool works with: the store, the chosen project and its graph."""
+
+import os
+import threading
+import weakref
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from engram.core import settings
+from engram.core.errors import BadInput
+from engram.core.progress import Progress, silent
+from engram.core.text import listing
+from engram.graph.inquiry import Inquiry
+from engram.graph.live import LiveGraph
+from engram.sources.git.checkout import Checkout, find_checkout
+from engram.store.database import Store
+from engram.store.projects import Project, all_projects, project_named, repositories, repositories_like
+
+
+class _Resources:
+    """The store and the running graphs, shared by a session and those made from it."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.graphs: dict[int, LiveGraph] = {}
+        self.lock = threading.Lock()
+        self._finalizer = weakref.finalize(self, _close, store, self.graphs)
+
+    def close(self) -> None:
+        _close(self.store, self.graphs)
+
+
+def _close(store: Store, graphs: dict[int, LiveGraph]) -> None:
+    while graphs:
+        graphs.popitem()[1].close()
+    store.close()
+
+
+class Session:
+    def __init__(
+        self, db: str | os.PathLike[str] | None = None, project: str | None = None, *, progress: Progress | None = None
+    ) -> None:
+        """
+        Args:
+            db: The store. Defaults to `ENGRAM_DB`, then to a file in the user's data folder.
+            project: Defaults to `ENGRAM_PROJECT`, then to the repository you stand in, then to the only project.
+            progress: Called during long work with the stage, the units done, and the units in all (0 if unknown).
+        """
+        self._resources = _Resources(Store(Path(db).expanduser() if db else settings.default_store()))
+        self.project_name = project or settings.text("project") or None
+        self.progress = progress or silent
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop the engine and close the store. Both open again if another tool is called."""
+        self._resources.close()
+
+    @property
+    def store(self) -> Store:
+        return self._resources.store
+
+    def for_project(self, project: str | None) -> Self:
+        """A session on another project that shares this one's store and running graphs."""
+        other = type(self)(self.store.path, project or self.project_name, progress=self.progress)
+        other._resources = self._resources
+        return other
+
+    def current_project(self) -> Project:
+        projects = all_projects(self.store)
+        names = listing([project.name for project in projects], "or")
+        if not projects:
+            raise BadInput(f"no project is built in {self.store.path} yet: run `engram build` in a repository")
+        if self.project_name:
+            if found := project_named(self.store, self.project_name) or self._project_hosted_as(self.project_name):
+                return found
+            raise BadInput(f"there is no project '{self.project_name}': choose {names}, or build it")
+        if len(projects) == 1:
+            return projects[0]
+        if found := self.project_here():
+            return found
+        raise BadInput(f"there are several projects: choose {names} with --project")
+
+    def project_here(self) -> Project | None:
+        """The project built from the repository that the working folder is in."""
+        known = repositories_like(self.store, self.checkout_here) if self.checkout_here else []
+        return next((each for each in all_projects(self.store) if known and each.id == known[0].project_id), None)
+
+    @cached_property
+    def checkout_here(self) -> Checkout | None:
+        with suppress(FileNotFoundError):
+            return find_checkout(Path.cwd())
+        return None
+
+    def live_graph(self, project: Project | None = None) -> LiveGraph:
+        from engram.tools.blueprint import BLUEPRINT
+
+        project = project or self.current_project()
+        with self._resources.lock:
+            if project.id not in self._resources.graphs:
+                self._resources.graphs[project.id] = LiveGraph(self.store, project, BLUEPRINT)
+            return self._resources.graphs[project.id]
+
+    def inquire(self, as_of: str | None = None, project: Project | None = None) -> Inquiry:
+        """Begin a question to the project's graph, which first catches up with the store."""
+        return Inquiry(self.live_graph(project).current(), as_of)
+
+    def project_path(self, text: str) -> str:
+        """A path as the project knows it, where it was given as absolute or relative to the working folder."""
+        path = Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib raises on an unknown ~user
+        with suppress(OSError):
+            if path.is_absolute() or (not Path(".git").exists() and (os.path.lexists(path) or text.startswith("."))):
+                return self._within_repository(Path(os.path.abspath(path))) or text  # noqa: PTH100 - keeps symlinks
+        return text
+
+    def _within_repository(self, path: Path) -> str | None:
+        folder = next(each for each in (path, *path.parents) if each.is_dir())
+        checkout = find_checkout(folder)
+        project = self.current_project()
+        known = repositories_like(self.store, checkout, project.id) if checkout else []
+        real = folder.resolve() / path.relative_to(folder)
+        if not checkout or not known or not real.is_relative_to(checkout.folder):
+            return None
+        inside = real.relative_to(checkout.folder).as_posix()
+        return f"{known[0].name}:{inside}" if len(repositories(self.store, project.id)) > 1 else inside
+
+    def _project_hosted_as(self, name: str) -> Project | None:
+        """`owner/name`, or the name on the host, stands for the one project that holds that repository."""
+        holders = {
+            each.project_id for each in repositories(self.store) if each.url.lower().endswith(f"/{name.lower()}")
+        }
+        return next((project for project in all_projects(self.store) if holders == {project.id}), None)
