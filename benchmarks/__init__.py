@@ -1,0 +1,1 @@
+"""Speed and memory, each figure beside its yardstick in one run. `make bench` runs them."""

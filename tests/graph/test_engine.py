@@ -1,0 +1,69 @@
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from engram.core import settings
+from tests.support.command import ENGRAM, column
+from tests.support.graphs import contents
+from tests.support.repository import BEN, CY
+
+HOLD_AN_ENGINE = "import engram; e = engram.Engram(); e.who('app.py'); print(flush=True); input()"
+
+
+def test_no_process_outlives_a_kill(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    with subprocess.Popen(
+        [sys.executable, "-c", HOLD_AN_ENGINE], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as user:
+        user.stdout.readline()
+        children = psutil.Process(user.pid).children(recursive=True)
+        assert any("redis" in child.name() for child in children)
+        user.kill()
+    _, alive = psutil.wait_procs(children, timeout=20)
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.parametrize("harm", ["missing", "stale", "cut", "flipped"])
+def test_a_bad_snapshot_is_rebuilt(engram, repository, harm):
+    repository.commit("app.py")
+    engram.build([repository])
+    [snapshot] = settings.cache_folder().rglob("*.snapshot")
+    stale = snapshot.read_bytes()
+    repository.commit("app.py", by=BEN)
+    engram.build([repository])
+    engram.close()
+    good = snapshot.read_bytes()
+    snapshot.unlink()
+    if harm != "missing":
+        snapshot.write_bytes({"stale": stale, "cut": good[:99], "flipped": good[:300] + b"??" + good[302:]}[harm])
+    assert column(engram.who("app.py")) == ["ben", "ada"]
+
+
+def test_a_patched_graph_equals_one_loaded_anew(engram, repository):
+    repository.commit(["src/a.py", "src/b.py", "gone.py"])
+    repository.commit(["src/a.py", "src/b.py"], by=CY)
+    engram.build([repository])
+    repository.move("src/b.py", "lib/b.py")
+    repository.commit({"gone.py": None})
+    for number in range(3):
+        repository.merge_pull(number + 1, ["src/a.py", "lib/b.py"])
+    engram.build([repository])
+    engram.people_merge(["ada", "cy"])
+    patched = contents(engram.inquire().graph)
+    engram.close()
+    shutil.rmtree(settings.cache_folder())
+    assert patched == contents(engram.inquire().graph)
+
+
+def test_commands_run_at_once_and_an_open_session_sees_their_writes(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    repository.commit("app.py", by=BEN)
+    commands = [["build", repository], ["who", "app.py"], ["build", repository], ["overview"]]
+    running = [subprocess.Popen([*ENGRAM, *words], stdout=subprocess.DEVNULL) for words in commands]
+    assert [process.wait() for process in running] == [0] * 4
+    assert column(engram.who("app.py")) == ["ben", "ada"]

@@ -1,0 +1,71 @@
+import shutil
+
+import pytest
+
+from engram import BadInput
+from engram.core import settings
+from tests.support.command import column
+from tests.support.repository import ADA, BEN
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "people"),
+    [
+        ("Ada <ada@work.dev>", "A. Park <ADA@work.dev>", 1),
+        ("Ada Park <ada@work.dev>", "Ada Park <ada@home.dev>", 1),
+        ("Ada <ada@users.noreply.github.com>", "Park <5+ada@users.noreply.github.com>", 1),
+        ("Old <5+old@users.noreply.github.com>", "New <5+new@users.noreply.github.com>", 1),
+        ("furze <furze@work.dev>", "F <5+furze@users.noreply.github.com>", 1),
+        ("Ada Park <noreply@github.com>", "Ben Okafor <noreply@github.com>", 2),
+        ("root <one@a.dev>", "root <two@b.dev>", 2),
+        ("Alex <one@a.dev>", "Alex <two@b.dev>", 2),
+        ("Wei Li <5+one@users.noreply.github.com>", "Wei Li <6+two@users.noreply.github.com>", 2),
+    ],
+)
+def test_who_is_one_person(engram, repository, first, second, people):
+    repository.commit("app.py", by=first)
+    repository.commit("app.py", by=second)
+    assert engram.build([repository]).totals["people"] == people
+
+
+def test_the_mailmap_joins_and_names(engram, repository):
+    repository.commit("app.py", by="ap <ap@old.dev>")
+    repository.commit({".mailmap": "\ufeffAda Park <ada@new.dev> <ap@old.dev>\r\n"}, by="Ada <ada@new.dev>")
+    engram.build([repository])
+    assert [(row["person"], row["changes"]) for row in engram.people().rows] == [("ada-park", 2)]
+
+
+def test_no_address_is_stored(engram, repository):
+    repository.commit("app.py", "Fix\n\nSigned-off-by: Ada Park <ada@secret.dev>", by="Ada Park <ada@secret.dev>")
+    engram.build([repository])
+    assert "secret.dev" not in "\n".join(engram.store.connection.iterdump())
+
+
+def test_corrections_survive_a_rebuild(engram, repository):
+    for author in (ADA, BEN, "Benny <b@x.dev>", "Deploy Script <d@x.dev>", "Cy Lindgren <b@y.dev>", "Dee <b@y.dev>"):
+        repository.commit("app.py", by=author)
+    engram.build([repository])
+    engram.people_merge(["ben", "Benny"])
+    engram.people_split("cy-lindgren", ["Dee"])
+    engram.people_exclude("deploy-script")
+    engram.people_depart("Ada Park")
+    engram.close()
+    shutil.rmtree(settings.cache_folder())
+    repository.commit("other.py", by=BEN)
+    engram.build([repository])
+    rows = engram.who("app.py").rows
+    assert {row["person"]: (row["authored"], row["departed"]) for row in rows} == {
+        "ben": (2, False),
+        "ada": (1, True),
+        "cy-lindgren": (1, False),
+        "dee": (1, False),
+    }
+    engram.people_restore("deploy-script")
+    assert "deploy-script" in column(engram.who("app.py"))
+
+
+def test_correcting_an_unknown_person_suggests_a_known_one(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    with pytest.raises(BadInput, match="did you mean ada"):
+        engram.people_exclude("Ada Prak")
