@@ -10,7 +10,14 @@ class BuildTools(Session):
 
     @tool(effect="write", local=True, graph=False)
     def build(
-        self, sources: list[str] | None = None, *, offline: bool = False, module_depth: int | None = None
+        self,
+        sources: list[str] | None = None,
+        *,
+        threads: str | None = None,
+        offline: bool = False,
+        resync: bool = False,
+        llm: bool = False,
+        module_depth: int | None = None,
     ) -> Answer:
         """Read repositories into the store, or bring them up to date.
 
@@ -20,9 +27,13 @@ class BuildTools(Session):
         Args:
             sources: Folders, git URLs, or owner/name on GitHub. By default, the project's own
                 repositories, or the one you stand in.
+            threads: A folder with a backup of the repository's pull requests and issues.
+            resync: Fetch every thread again, not only those that changed.
+            llm: Also let the configured language model find decisions in threads.
             offline: Use no network: read folders and earlier clones as they are.
             module_depth: How many leading path components make a module (3 at first; remembered).
         """
+        from engram.history.build import Options
         from engram.tools import building
 
-        return building.build(self, sources or [], building.Options(offline, module_depth))
+        return building.build(self, sources or [], Options(offline, module_depth, threads, resync, llm))

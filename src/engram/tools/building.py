@@ -1,6 +1,7 @@
 """A build: from what the user named to stored projects with current graphs."""
 
 import gc
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,21 +10,23 @@ from typing import NamedTuple
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
 from engram.core.text import count, listing
+from engram.decisions import build as decisions
 from engram.expertise.overview import describe_size, project_size
+from engram.governance import build as governance
+from engram.history.build import Build, Options
 from engram.history.limits import note_limits
 from engram.history.people import resolve_people
 from engram.history.reading import read_history
+from engram.ranking import build as ranking
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.clone import address_of, obtain, without_credentials
 from engram.store import projects
 from engram.store.projects import Project
+from engram.threads import build as threads
 from engram.tools.session import Session
 
-
-@dataclass(frozen=True)
-class Options:
-    offline: bool = False
-    module_depth: int | None = None
+# In order: each reads what those before it stored.
+_STEPS = (threads.update, governance.update, decisions.update, ranking.update)
 
 
 class Source(NamedTuple):
@@ -34,9 +37,8 @@ class Source(NamedTuple):
 
 @dataclass
 class Report:
-    projects: dict[int, Project] = field(default_factory=dict)
+    builds: dict[int, Build] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 def build(session: Session, named: list[str], options: Options) -> Answer:
@@ -49,8 +51,11 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
         with session.store.writing():
             for source in sources:
                 _read(session, source, options, report)
-            for project in report.projects.values():
-                resolve_people(session.store, project.id)
+            for project_id in report.builds:
+                resolve_people(session.store, project_id)
+        for each in report.builds.values():
+            for step in _STEPS:
+                step(each)
         return _answer(session, report)
 
 
@@ -87,7 +92,9 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
         project = projects.project_with_id(store, project.id)
     repository = projects.register_repository(store, project, source.checkout, source.origin)
     reading = read_history(store, project, repository, source.checkout, session.progress)
-    report.projects[project.id] = project
+    stored = next(each for each in projects.repositories(store, project.id) if each.id == repository.id)
+    build = report.builds.setdefault(project.id, Build(store, project, options, session.progress))
+    build.checkouts.append((stored, source.checkout))
     report.rows.append(
         {
             "project": project.name,
@@ -97,7 +104,7 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
         }
     )
     if reading.dropped_commits:
-        report.notes.append(
+        build.notes.append(
             f"{repository.name} no longer has {count(reading.dropped_commits, 'commit')} read earlier "
             "(a force-push, or another branch); what they earned is withdrawn."
         )
@@ -118,17 +125,20 @@ def _project_for(session: Session, checkout: Checkout) -> Project:
 
 
 def _answer(session: Session, report: Report) -> Answer:
-    totals = dict.fromkeys(("changes", "people", "modules", "files"), 0)
+    totals: Counter[str] = Counter()
     answers = []
-    for project in report.projects.values():
-        session.progress(f"Updating the graph of {project.name}", 0, 0)
-        inquiry = session.inquire(project=project)
+    for each in report.builds.values():
+        session.progress(f"Updating the graph of {each.project.name}", 0, 0)
+        inquiry = session.inquire(project=each.project)
         size = project_size(inquiry)
-        totals = {key: total + size[key] for key, total in totals.items()}
+        del size["first"]
+        totals.update(size | each.totals)
+        for note in each.notes:
+            inquiry.note(note)
         note_limits(inquiry)
         answers.append(inquiry.answer("", []))
     new_commits = sum(row["new_commits"] for row in report.rows)
-    names = listing([project.name for project in report.projects.values()])
+    names = listing([each.project.name for each in report.builds.values()])
     news = f"{count(new_commits, 'new commit')} read" if new_commits else "no new commits"
     return Answer(
         summary=f"Built {names}: {describe_size(totals)}; {news}.",
@@ -136,7 +146,7 @@ def _answer(session: Session, report: Report) -> Answer:
         rows=report.rows,
         totals={**totals, "new_commits": new_commits},
         queries=[query for answer in answers for query in answer.queries],
-        notes=list(dict.fromkeys(report.notes + [note for answer in answers for note in answer.notes])),
+        notes=list(dict.fromkeys(note for answer in answers for note in answer.notes)),
     )
 
 

@@ -1,7 +1,6 @@
 """The `engram` command: parse, run, print, and exit with 0, 1 (a failure) or 2 (bad input)."""
 
 import io
-import json
 import os
 import sqlite3
 import sys
@@ -13,7 +12,9 @@ from engram.core.answer import Answer
 from engram.core.errors import EngramError
 from engram.core.text import printable
 from engram.core.version import __version__
+from engram.interfaces.cli import agents, dreaming, interviewing, serving, watching
 from engram.interfaces.cli.commands import Command, choose, general_help, tool_commands
+from engram.interfaces.cli.output import show
 from engram.interfaces.cli.progress import ProgressLine
 
 _INTERRUPTED = 130
@@ -45,7 +46,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def all_commands() -> dict[str, Command]:
-    return tool_commands()
+    """The tools' commands, and those that keep running or talk to the user."""
+    commands = tool_commands()
+    for extension in (watching, dreaming, interviewing, agents, serving):
+        extension.extend(commands)
+    return commands
 
 
 def _dispatch(words: list[str]) -> int:
@@ -79,16 +84,6 @@ def _dispatch(words: list[str]) -> int:
         return result
     show(result, command.tool.columns if command.tool else (), as_json=given.json, explain=given.explain)
     return 0
-
-
-def show(answer: Answer, columns: tuple[str, ...], *, as_json: bool, explain: bool) -> None:
-    if as_json:
-        # ASCII only, so that no control character of a repository's reaches a terminal.
-        print(json.dumps(answer.to_dict(), indent=2))
-    else:
-        from engram.interfaces.cli.render import render
-
-        render(answer, columns, explain=explain)
 
 
 def _start_engine_early(engram: Engram) -> None:

@@ -1,0 +1,1 @@
+"""What the project decided, why, and which docs missed it."""

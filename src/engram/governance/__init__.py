@@ -1,0 +1,1 @@
+"""Who may approve, who does, and the proposals and teams behind them."""

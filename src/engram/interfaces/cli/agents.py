@@ -1,0 +1,7 @@
+"""`mcp` and `setup`."""
+
+from engram.interfaces.cli.commands import Command
+
+
+def extend(commands: dict[str, Command]) -> None:
+    """Add to the generated commands."""

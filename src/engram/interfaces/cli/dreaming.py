@@ -1,0 +1,7 @@
+"""`dream --every` and `dream schedule`."""
+
+from engram.interfaces.cli.commands import Command
+
+
+def extend(commands: dict[str, Command]) -> None:
+    """Add to the generated commands."""

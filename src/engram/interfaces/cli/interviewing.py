@@ -1,0 +1,7 @@
+"""The interview as a conversation on a terminal."""
+
+from engram.interfaces.cli.commands import Command
+
+
+def extend(commands: dict[str, Command]) -> None:
+    """Add to the generated commands."""

@@ -1,0 +1,1 @@
+"""What is lost when someone leaves, and how to keep it."""

@@ -1,0 +1,1 @@
+"""The embedder, the language model and the token counter."""

@@ -1,0 +1,1 @@
+"""Who should review, inherit or pick up a piece of work."""

@@ -1,0 +1,3 @@
+"""The topic under which writes to threads, their posts and their joins are counted."""
+
+THREADS = "threads"

@@ -1,0 +1,7 @@
+"""Tools: look around."""
+
+from engram.tools.session import Session
+
+
+class AskTools(Session):
+    """Look around"""

@@ -1,0 +1,7 @@
+"""Tools: decisions."""
+
+from engram.tools.session import Session
+
+
+class DecisionTools(Session):
+    """Decisions"""

@@ -1,0 +1,7 @@
+"""Tools: dream."""
+
+from engram.tools.session import Session
+
+
+class DreamTools(Session):
+    """Dream"""

@@ -1,0 +1,7 @@
+"""Tools: ownership."""
+
+from engram.tools.session import Session
+
+
+class GovernanceTools(Session):
+    """Ownership"""

@@ -1,0 +1,7 @@
+"""Tools: memory."""
+
+from engram.tools.session import Session
+
+
+class MemoryTools(Session):
+    """Memory"""

@@ -1,0 +1,7 @@
+"""Tools: upkeep."""
+
+from engram.tools.session import Session
+
+
+class UpkeepTools(Session):
+    """Upkeep"""
