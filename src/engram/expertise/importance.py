@@ -9,6 +9,7 @@ from typing import Any
 
 from engram.core.answer import Row
 from engram.core.clock import YEAR
+from engram.decisions.lookup import IN_FORCE
 from engram.expertise.knows import FILES_OF_MODULES
 from engram.graph import bulk
 from engram.graph.client import Graph
@@ -36,9 +37,9 @@ RETURN node.id AS module, score AS value"""
 _RECENT_CHANGES = f"""{_WORK} AND change.at > $as_of - {YEAR}
 RETURN module.id AS module, count(DISTINCT change) AS value"""
 
-_DECISIONS_IN_FORCE = """
+_DECISIONS_IN_FORCE = f"""
 MATCH (decision:Decision)-[:AFFECTS]->(module:Module)
-WHERE decision.valid_from <= $as_of AND $as_of < decision.valid_to
+WHERE {IN_FORCE}
   AND module.valid_from <= $as_of AND $as_of < module.valid_to
 RETURN module.id AS module, count(DISTINCT decision) AS value"""
 

@@ -1,0 +1,39 @@
+"""Joins several rankings of the same things into one."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+# The constant of Cormack, Clarke and Büttcher (2009): the higher, the less the very top ranks dominate.
+RANK_OFFSET = 60
+
+
+def fuse_ranks[Key: Hashable](
+    rankings: Sequence[Iterable[Key]], weights: Sequence[float] | None = None, *, offset: int = RANK_OFFSET
+) -> dict[Key, float]:
+    """Reciprocal rank fusion of lists that are each best first. The result is best first too."""
+    return _weighted_sum(
+        [{key: 1 / (offset + rank) for rank, key in enumerate(dict.fromkeys(each), 1)} for each in rankings], weights
+    )
+
+
+def fuse_scores[Key: Hashable](
+    scorings: Sequence[Mapping[Key, float]], weights: Sequence[float] | None = None
+) -> dict[Key, float]:
+    """The weighted sum of scores, each set first scaled to run from 0 to 1; best first. A missing score is 0."""
+    return _weighted_sum([normalised(each) for each in scorings], weights)
+
+
+def normalised[Key: Hashable](scores: Mapping[Key, float]) -> dict[Key, float]:
+    """The lowest becomes 0 and the highest 1. Scores that are all equal become 1."""
+    lowest, highest = min(scores.values(), default=0), max(scores.values(), default=0)
+    return {key: (score - lowest) / (highest - lowest) if highest > lowest else 1.0 for key, score in scores.items()}
+
+
+def _weighted_sum[Key: Hashable](
+    scorings: Sequence[Mapping[Key, float]], weights: Sequence[float] | None
+) -> dict[Key, float]:
+    """Ties keep the order in which they were first met."""
+    total: dict[Key, float] = {}
+    for scores, weight in zip(scorings, [1.0] * len(scorings) if weights is None else weights, strict=True):
+        for key, score in scores.items():
+            total[key] = total.get(key, 0.0) + weight * score
+    return dict(sorted(total.items(), key=lambda item: -item[1]))

@@ -1,0 +1,122 @@
+"""Reads decisions from the graph as the rows of an answer, and draws their evidence."""
+
+from collections.abc import Sequence
+
+from engram.core import clock
+from engram.core.answer import Node, Row
+from engram.core.errors import BadInput
+from engram.core.text import listing, shorten
+from engram.graph.inquiry import Inquiry
+from engram.history.roster import person_node
+from engram.history.scope import show
+
+# Conditions on a node named `decision`. One that is made by then, and not rejected, is in force or is history.
+MADE = "decision.valid_from <= $as_of AND decision.valid_to > 0"
+IN_FORCE = """decision.valid_from <= $as_of AND $as_of < decision.valid_to
+  AND size([time IN decision.pauses WHERE time <= $as_of]) % 2 = 0"""
+
+_DESCRIBE = f"""
+UNWIND $ids AS id
+MATCH (decision:Decision {{id: id}}) WITH decision
+OPTIONAL MATCH (decision)-[:AFFECTS]->(file:File)-[place:CHILD_OF]->(:Directory)
+WHERE place.valid_from <= $as_of AND $as_of < place.valid_to
+WITH decision, collect([file.repository, place.path]) AS files
+OPTIONAL MATCH (decision)-[:AFFECTS]->(folder:Directory)
+WITH decision, files, collect([folder.repository, folder.path]) AS folders
+WITH decision, files + folders AS paths
+OPTIONAL MATCH (decision)-[:ABOUT]->(topic:Topic)
+WITH decision, paths, collect(topic.name) AS topics
+OPTIONAL MATCH (decision)-[:SUPERSEDES]->(older:Decision) WHERE older.valid_to > 0
+WITH decision, paths, topics, collect(older.id) AS older
+OPTIONAL MATCH (decision)<-[:SUPERSEDES]-(newer:Decision) WHERE newer.valid_from <= $as_of
+WITH decision, paths, topics, older, collect(newer.id) AS newer
+OPTIONAL MATCH (decision)-[:BY]->(person:Person)
+RETURN decision.id AS id, decision.title AS statement, decision.quote AS quote, decision.url AS url,
+       person.handle AS person, ({IN_FORCE}) AS in_force, decision.verdict AS verdict, decision.ending AS ending,
+       decision.origin AS origin, decision.source AS source, decision.confidence AS confidence, decision.at AS at,
+       decision.pauses + [decision.valid_to] AS ends, paths, topics, older, newer"""
+
+_STARTING_WITH = "MATCH (decision:Decision) WHERE decision.id STARTS WITH $start RETURN decision.id AS id LIMIT 6"
+
+_LINEAGE = f"""
+UNWIND $ids AS id
+MATCH (start:Decision {{id: id}}) WITH start
+MATCH (start)-[:SUPERSEDES*1..8]->(decision:Decision) WHERE {MADE}
+RETURN decision.id AS id, decision.at AS at
+UNION
+UNWIND $ids AS id
+MATCH (start:Decision {{id: id}}) WITH start
+MATCH (start)<-[:SUPERSEDES*1..8]-(decision:Decision) WHERE {MADE}
+RETURN decision.id AS id, decision.at AS at"""
+
+_MADE_IN = """
+UNWIND $ids AS id
+MATCH (decision:Decision {id: id}) WITH decision
+MATCH (decision)-[:DECIDED_IN]->(source)
+RETURN decision.id AS id, labels(source)[0] AS label, source.name AS name, coalesce(source.title, '') AS title"""
+
+_SHORTEST_ID = 4
+_NAME_WIDTH = 100
+
+
+def describe(inquiry: Inquiry, ids: Sequence[str]) -> list[Row]:
+    """The rows of these decisions, in the same order."""
+    found = {row["id"]: row for row in inquiry.rows(_DESCRIBE, ids=list(ids))} if ids else {}
+    return [_row(inquiry, found[each]) for each in ids if each in found]
+
+
+def require_decision(inquiry: Inquiry, text: str) -> Row:
+    """The decision with this id, or the only one whose id starts so."""
+    start = text.strip().lower().removeprefix("decision:")
+    ids = [row["id"] for row in inquiry.rows(_STARTING_WITH, start=start)] if len(start) >= _SHORTEST_ID else []
+    if not ids:
+        raise BadInput(f"no decision has the id '{shorten(text, 40)}': `engram why` and `engram decisions` show ids")
+    if len(ids) > 1:
+        raise BadInput(f"several decisions' ids start with '{start}': give {listing(sorted(ids), 'or')}")
+    return describe(inquiry, ids)[0]
+
+
+def lineage(inquiry: Inquiry, ids: Sequence[str]) -> list[Row]:
+    """The other decisions that these superseded or were superseded by, directly or not; newest first."""
+    related = sorted(inquiry.rows(_LINEAGE, ids=list(ids)), key=lambda row: (-row["at"], row["id"])) if ids else []
+    return describe(inquiry, [row["id"] for row in related if row["id"] not in ids])
+
+
+def decision_node(row: Row) -> Node:
+    return Node("Decision", shorten(row["statement"], _NAME_WIDTH), row["id"])
+
+
+def trace(inquiry: Inquiry, rows: Sequence[Row]) -> None:
+    """Add to the evidence where each decision was made, by whom, and what it superseded; and cite it."""
+    nodes = {row["id"]: decision_node(row) for row in rows}
+    sources = {each["id"]: each for each in inquiry.rows(_MADE_IN, ids=list(nodes))} if rows else {}
+    for row in rows:
+        node = nodes[row["id"]]
+        if source := sources.get(row["id"]):
+            name = f"{source['name']} {source['title']}".strip()
+            inquiry.link(node, "DECIDED_IN", Node(source["label"], name, source["name"]))
+        if row["person"]:
+            inquiry.link(node, "BY", person_node(row["person"]))
+        for older in row["supersedes"]:
+            if older in nodes:
+                inquiry.link(node, "SUPERSEDES", nodes[older])
+        inquiry.cite(f"{row['source']} ({row['valid_from'][:10]})", row["url"])
+
+
+def _row(inquiry: Inquiry, found: Row) -> Row:
+    status = "rejected" if found["verdict"] == "rejected" else "in_force" if found["in_force"] else found["ending"]
+    ended = [time for time in found["ends"] if 0 < time <= inquiry.as_of and not found["in_force"]]
+    return {
+        **{key: found[key] for key in ("id", "statement", "quote", "url", "person")},
+        "status": status,
+        "paths": sorted({show(inquiry, *place) for place in found["paths"] if place[1] is not None}),
+        "topics": sorted(found["topics"]),
+        "origin": found["origin"],
+        "source": found["source"],
+        "confidence": found["confidence"],
+        "confirmed": found["verdict"] == "confirmed",
+        "valid_from": clock.iso(found["at"]),
+        "valid_to": clock.iso(max(ended)) if ended else None,
+        "supersedes": sorted(found["older"]),
+        "superseded_by": [] if found["in_force"] else sorted(found["newer"]),
+    }

@@ -1,0 +1,128 @@
+"""Finds the decisions that bear on a path or on some words, most relevant first."""
+
+import math
+import posixpath
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from engram.core.answer import Row
+from engram.core.clock import YEAR
+from engram.core.fusion import fuse_scores
+from engram.core.words import stem, terms, words
+from engram.decisions.lookup import IN_FORCE, MADE, describe
+from engram.decisions.topics import COMMON_WORDS
+from engram.graph.inquiry import Inquiry
+from engram.history.naming import path_id
+from engram.history.scope import Scope
+
+_CANDIDATE = f"""decision.id AS id, ({IN_FORCE}) AS in_force, decision.confidence AS confidence,
+       decision.valid_from AS at, decision.terms AS terms, decision.context AS context"""
+
+_ON_FILES = f"""
+MATCH (file)<-[effect:AFFECTS]-(decision:Decision) WHERE {MADE}
+RETURN {_CANDIDATE}, sum(effect.share) AS share"""
+
+_ON_FOLDERS = f"""
+MATCH (decision:Decision)-[effect:AFFECTS]->(folder:Directory)
+WHERE {MADE} AND (folder.id IN $around OR folder.id STARTS WITH $inside)
+RETURN {_CANDIDATE}, sum(effect.share) AS share, min(folder.path) AS folder"""
+
+_WITH_TERMS = f"""
+MATCH (decision:Decision)
+WHERE {MADE} AND any(term IN $terms WHERE decision.terms CONTAINS term OR decision.context CONTAINS term)
+RETURN {_CANDIDATE}"""
+
+_HOW_MANY = f"MATCH (decision:Decision) WHERE {MADE} RETURN count(decision) AS decisions"
+
+# The share of a question's weight that a decision must match. Below it, saying nothing is better.
+_LEAST_COVERAGE = 0.6
+# A word that only the source's title or the rest of the quote has counts for this much.
+_CONTEXT_WEIGHT = 0.5
+_MOST_TERMS = 60
+_HALF_LIFE = 4 * YEAR
+
+
+def decisions_on(inquiry: Inquiry, scopes: Sequence[Scope], limit: int, *, history: bool = False) -> list[Row]:
+    """Those in force on any of these files or folders; with `history`, then those that have ended."""
+    return describe(inquiry, ranked(find_on(inquiry, scopes), history=history)[:limit])
+
+
+def decisions_about(inquiry: Inquiry, text: str, limit: int, *, history: bool = False) -> list[Row]:
+    """Those in force that match most of the words; with `history`, then those that have ended."""
+    return describe(inquiry, ranked(find_about(inquiry, text), history=history)[:limit])
+
+
+def ranked(found: Mapping[str, Row], *, history: bool) -> list[str]:
+    """The ids of what a `find_` function gave: in force first, and by score."""
+    rows = sorted(found.values(), key=lambda row: (not row["in_force"], -row["score"], -row["at"], row["id"]))
+    return [row["id"] for row in rows if history or row["in_force"]]
+
+
+def find_on(inquiry: Inquiry, scopes: Sequence[Scope]) -> dict[str, Row]:
+    """A decision matters to a path the more of it lies there, if it names it, and the surer and newer it is."""
+    found: dict[str, Row] = {}
+    for scope in scopes:
+        name = set(terms(posixpath.splitext(posixpath.basename(scope.path))[0]))
+        for row in _affecting(inquiry, scope):
+            named = bool(name) and name <= set(row["terms"].split())
+            age = 0.5 ** ((inquiry.as_of - row["at"]) / _HALF_LIFE)
+            score = math.sqrt(min(1.0, row["share"])) * (1.4 if named else 1) * row["confidence"] ** 2 * (1 + age)
+            found.setdefault(row["id"], {**row, "score": 0.0})["score"] += score
+    return found
+
+
+def find_about(inquiry: Inquiry, text: str) -> dict[str, Row]:
+    """BM25 over statements, among the decisions that hold enough of what is asked."""
+    asked = list(dict.fromkeys(terms(text)))[:_MOST_TERMS]
+    rows = inquiry.rows(_WITH_TERMS, terms=[f" {term} " for term in asked]) if asked else []
+    if not rows:
+        return {}
+    held = {row["id"]: _held(row, asked) for row in rows}
+    weights = _weights(text, asked, held, inquiry.rows(_HOW_MANY)[0]["decisions"])
+    enough = _LEAST_COVERAGE * sum(weights.values())
+    found = {
+        row["id"]: row
+        for row in rows
+        if sum(weights[term] for term in held[row["id"]]) >= enough
+        and any(f" {term} " in row["terms"] for term in held[row["id"]] if weights[term] >= enough / len(asked))
+    }
+    matches = {key: _match(row, held[key], weights, asked) for key, row in found.items()}
+    sureness = {key: row["confidence"] for key, row in found.items()}
+    recency = {key: row["at"] for key, row in found.items()}
+    scores = fuse_scores([matches, sureness, recency], [1, 0.25, 0.1])
+    return {key: {**row, "score": scores[key]} for key, row in found.items()}
+
+
+def _affecting(inquiry: Inquiry, scope: Scope) -> list[Row]:
+    parts = scope.path.split("/") if scope.path else []
+    around = [path_id(scope.repository, "/".join(parts[:depth])) for depth in range(len(parts) + 1)]
+    inside = path_id(scope.repository, f"{scope.path}/" if parts else "")
+    on_folders = inquiry.rows(_ON_FOLDERS, around=around, inside=inside)
+    for row in on_folders:
+        # One on an enclosing folder says less about this path with each level between them.
+        levels = len(parts) - (row["folder"].count("/") + 1 if row["folder"] else 0)
+        row["share"] *= 0.25 ** max(0, levels)
+    return inquiry.rows(scope.query(_ON_FILES), scope=scope.id) + on_folders
+
+
+def _held(row: Row, asked: list[str]) -> dict[str, float]:
+    """How often a decision has each of the terms that it has at all."""
+    times = {
+        term: row["terms"].count(f" {term} ") or _CONTEXT_WEIGHT * (f" {term} " in row["context"]) for term in asked
+    }
+    return {term: number for term, number in times.items() if number}
+
+
+def _weights(text: str, asked: list[str], held: dict[str, dict[str, float]], total: int) -> dict[str, float]:
+    """Rare words weigh most, and those that any question might use weigh little."""
+    spread = Counter(term for each in held.values() for term in each)
+    common = {stem(word) for word in words(text) if word in COMMON_WORDS}
+    return {term: math.log(1 + (total + 1) / (spread[term] + 1)) * (0.2 if term in common else 1) for term in asked}
+
+
+def _match(row: Row, held: dict[str, float], weights: dict[str, float], asked: list[str]) -> float:
+    length = 0.5 + 0.5 * row["terms"].count(" ") / 20
+    score = sum(weights[term] * times * 2.2 / (times + 1.2 * length) for term, times in held.items())
+    phrases = [(one, other) for one, other in pairwise(asked) if f" {one} {other} " in row["terms"]]
+    return score + sum(min(weights[one], weights[other]) for one, other in phrases) / 2
