@@ -1,0 +1,114 @@
+"""The one text index over exchanges, memories, entities and decisions: what is in it, and search by words."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from engram.core.clock import FOREVER
+from engram.memory.terms import index_terms
+from engram.store.database import Store
+
+type Kind = Literal["exchange", "memory", "entity", "decision"]
+
+KINDS: tuple[Kind, ...] = ("exchange", "memory", "entity", "decision")
+# Counts the writes to a project's part of the index. No graph layer reads it.
+TOPIC = "recall"
+
+# Ranking costs time for each chunk that holds a term. Past this many, the commonest terms are left out.
+_MOST_POSTINGS = 8_000
+
+
+class Piece(NamedTuple):
+    """A chunk to be indexed."""
+
+    text: str
+    message_ids: Sequence[str] = ()
+    # Searched, but neither shown nor embedded.
+    keywords: str = ""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of the index to search."""
+
+    project_id: int
+    kinds: Sequence[Kind] = KINDS
+    since: int = 0
+    until: int = FOREVER
+    # Only these items, if given.
+    items: Sequence[str] | None = None
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.since > 0 or self.until < FOREVER or self.items is not None
+
+    def condition(self) -> tuple[str, dict[str, Any]]:
+        """SQL that holds for the rows of `chunks` in scope, and its parameters."""
+        sql = "project_id = :project AND kind IN (SELECT value FROM json_each(:kinds)) AND at BETWEEN :since AND :until"
+        if self.items is not None:
+            sql += " AND item IN (SELECT value FROM json_each(:items))"
+        lists = {"kinds": json.dumps(list(self.kinds)), "items": json.dumps(list(self.items or ()))}
+        return sql, {"project": self.project_id, "since": self.since, "until": self.until, **lists}
+
+
+def put(store: Store, project_id: int, kind: Kind, item: str, at: int, pieces: str | Sequence[Piece]) -> None:
+    """Index an item, or index it anew. Chunks that did not change keep their vectors; new ones wait for theirs."""
+    wanted = [
+        (position, at, json.dumps(list(piece.message_ids)), piece.text, index_terms(f"{piece.text} {piece.keywords}"))
+        for position, piece in enumerate([Piece(pieces)] if isinstance(pieces, str) else pieces)
+    ]
+    with store.writing():
+        sql = "SELECT id, position, at, message_ids, text, terms FROM chunks WHERE item = ? AND project_id = ?"
+        stored = {row[1:]: row[0] for row in store.rows(sql, (item, project_id))}
+        if stale := stored.keys() - set(wanted):
+            store.execute_many("DELETE FROM chunks WHERE id = ?", [(stored[row],) for row in stale])
+            store.mark_changed(project_id, TOPIC)
+        store.execute_many(
+            "INSERT INTO chunks (project_id, kind, item, position, at, message_ids, text, terms)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(project_id, kind, item, *row) for row in wanted if row not in stored],
+        )
+
+
+def remove(store: Store, project_id: int, items: Sequence[str]) -> None:
+    """Take items out of the text index and the vectors."""
+    with store.writing():
+        store.execute_many("DELETE FROM chunks WHERE item = ? AND project_id = ?", [(i, project_id) for i in items])
+        store.mark_changed(project_id, TOPIC)
+
+
+def frequencies(store: Store, terms: Sequence[str]) -> dict[str, int]:
+    """How many chunks hold each term, counted only as far as it matters."""
+    sql = "SELECT count(*) FROM (SELECT 1 FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)"
+    return {term: store.value(sql, (_quoted(term), _MOST_POSTINGS + 1)) for term in terms}
+
+
+def match(store: Store, scope: Scope, counted: dict[str, int], limit: int) -> dict[int, float]:
+    """The BM25 scores of the best chunks for terms that `frequencies` counted, by chunk id."""
+    present = sorted((term for term in counted if counted[term]), key=counted.__getitem__)
+    rare: list[str] = []
+    for term in present:
+        if sum(counted[each] for each in (*rare, term)) <= _MOST_POSTINGS:
+            rare.append(term)
+    found = _ranked(store, scope, " OR ".join(map(_quoted, rare)), limit) if rare else {}
+    if not found and rare != present:
+        # Only common terms are left: the chunks that hold them all are few enough, and then those that hold any.
+        common = [_quoted(term) for term in present if term not in rare]
+        return _ranked(store, scope, " AND ".join(common), limit) or _ranked(store, scope, " OR ".join(common), limit)
+    return found
+
+
+def _ranked(store: Store, scope: Scope, expression: str, limit: int) -> dict[int, float]:
+    condition, parameters = scope.condition()
+    sql = f"""
+        SELECT * FROM (
+            SELECT chunks.id, -bm25(chunk_words) AS score FROM chunk_words CROSS JOIN chunks ON id = chunk_words.rowid
+            WHERE chunk_words MATCH :expression AND {condition} ORDER BY chunk_words.rowid DESC LIMIT :newest
+        ) ORDER BY score DESC, id DESC LIMIT :limit"""
+    return dict(store.rows(sql, parameters | {"expression": expression, "newest": _MOST_POSTINGS, "limit": limit}))
+
+
+def _quoted(term: str) -> str:
+    """A term as a phrase, so that nothing typed is FTS5 syntax."""
+    return '"' + term.replace('"', " ") + '"'

@@ -1,0 +1,70 @@
+"""Counts o200k tokens, offline, and fits rows into a budget of them."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from engram.core.answer import Row
+
+ELLIPSIS = "…"
+# After this many rows in turn did not fit, the budget is as good as spent.
+_MOST_MISSES = 5
+
+
+@functools.cache
+def _tokenizer() -> Any:
+    from rs_bpe.bpe import openai
+
+    return openai.o200k_base()
+
+
+def count_tokens(text: str) -> int:
+    # A lone surrogate, which JSON and command lines can hold, is not UTF-8.
+    return int(_tokenizer().count(text.encode(errors="replace").decode()))
+
+
+def longest_fitting(text: str, fits: Callable[[str], bool]) -> str:
+    """The text, or its longest beginning that fits with an ellipsis; '' if none does."""
+    if fits(text):
+        return text
+    best, low, high = "", 1, len(text) - 1
+    while low <= high:
+        middle = (low + high) // 2
+        cut = text[:middle].rstrip() + ELLIPSIS
+        if fits(cut):
+            best, low = cut, middle + 1
+        else:
+            high = middle - 1
+    return best
+
+
+def clip(text: str, budget: int) -> str:
+    """The text in at most `budget` tokens."""
+    return longest_fitting(text, lambda cut: count_tokens(cut) <= budget)
+
+
+def fit_rows(rows: Iterable[Row], budget: int, render: Callable[[list[Row]], str], *, key: str = "text") -> list[Row]:
+    """The best rows whose whole rendering is within the budget. Give them best first.
+
+    A row that is too long is passed over for later ones, except the first, whose `key` is cut short instead.
+    The caller checks that `render([])` fits.
+    """
+    kept: list[Row] = []
+    misses = 0
+
+    def fits(row: Row) -> bool:
+        # Tokens do not add up across a join, so the whole text is counted each time.
+        return count_tokens(render([*kept, row])) <= budget
+
+    def cut_to_fit(row: Row) -> str:
+        return longest_fitting(row[key], lambda text: fits(row | {key: text}))
+
+    for row in rows:
+        if fits(row):
+            kept.append(row)
+            misses = 0
+        elif not kept and isinstance(row.get(key), str) and (cut := cut_to_fit(row)):
+            return [row | {key: cut}]
+        elif (misses := misses + 1) == _MOST_MISSES:
+            break
+    return kept
