@@ -1,12 +1,19 @@
+import re
 import shutil
+import stat
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
 
+from engram import EngramError
 from engram.core import settings
-from tests.support.command import ENGRAM, column
+from tests.support.command import ENGRAM, column, run
+from tests.support.falkordb import wait_for
 from tests.support.graphs import contents
 from tests.support.repository import BEN, CY
 
@@ -67,3 +74,54 @@ def test_commands_run_at_once_and_an_open_session_sees_their_writes(engram, repo
     running = [subprocess.Popen([*ENGRAM, *words], stdout=subprocess.DEVNULL) for words in commands]
     assert [process.wait() for process in running] == [0] * 4
     assert column(engram.who("app.py")) == ["ben", "ada"]
+
+
+def test_questions_never_meet_a_half_updated_graph(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    done = threading.Event()
+
+    def ask():
+        seen = []
+        while not done.is_set():
+            answer = engram.overview()
+            seen.append((answer.totals["changes"] == answer.totals["modules"], answer.rows[0]["knowers"]))
+        return seen
+
+    with ThreadPoolExecutor() as pool:
+        askers = [pool.submit(ask) for _ in range(4)]
+        try:
+            for number in range(6):
+                repository.commit(f"part{number}.py")
+                engram.build([repository])
+        finally:
+            done.set()
+    assert {(whole, *knowers) for asker in askers for whole, knowers in asker.result()} == {(True, "ada")}
+
+
+def test_a_running_build_is_left_until_it_ends(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    repository.commit("app.py", by=BEN)
+    with engram.store.building(engram.current_project().id):
+        assert run("build", repository.folder).returncode == 0
+        assert column(engram.who("app.py")) == ["ada"]
+    assert column(engram.who("app.py")) == ["ben", "ada"]
+
+
+def test_a_killed_engine_is_started_again(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    inquiry = engram.inquire()
+    [socket] = [line.laddr for line in psutil.Process(engine_of(inquiry)).net_connections("unix")][:1]
+    assert stat.S_IMODE(Path(socket).parent.stat().st_mode) == 0o700
+    engine = psutil.Process(engine_of(inquiry))
+    engine.kill()
+    wait_for(lambda: not engine.is_running() or engine.status() == psutil.STATUS_ZOMBIE)
+    with pytest.raises(EngramError, match="nothing is lost"):
+        inquiry.rows("RETURN 1")
+    assert column(engram.who("app.py")) == ["ada"]
+
+
+def engine_of(inquiry):
+    return int(re.search(r"process_id:(\d+)", inquiry.graph.command("INFO", "server"))[1])

@@ -1,78 +1,115 @@
 """One graph on an engine, and the queries that run on it."""
 
-import secrets
+import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from engram.core import settings
 from engram.core.answer import Row
 from engram.core.errors import EngramError
-from engram.graph.engine import EngineStopped
+from engram.graph.connection import Connection, EngineStopped, Refused
 
-if TYPE_CHECKING:
-    from redis import Redis
+# On a server, what a killed process left aside is removed after this long.
+_SCRATCH_SECONDS = 3600
+_FORK_SECONDS = 600
 
-_READ_TIMEOUT_MILLISECONDS = 120_000
+
+def query_seconds() -> float:
+    """How long one query of a question may take."""
+    return settings.number("query_timeout", 60)
 
 
 class Graph:
     """Queries are fixed text with parameters, and return values rather than whole nodes."""
 
-    def __init__(self, connection: "Redis", key: str) -> None:
+    def __init__(self, connection: Connection, key: str) -> None:
         self.connection = connection
         self.key = key
+        self._timeout = max(1, round(query_seconds() * 1000))
 
     def read(self, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
-        return self._query("GRAPH.RO_QUERY", query, parameters, "TIMEOUT", _READ_TIMEOUT_MILLISECONDS)
+        return self._query("GRAPH.RO_QUERY", query, parameters, "TIMEOUT", self._timeout)
 
     def write(self, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
         return self._query("GRAPH.QUERY", query, parameters)
 
     def command(self, *words: Any) -> Any:
-        import redis
+        return self.connection.call(*words)
 
-        try:
-            return self.connection.execute_command(*words)  # type: ignore[no-untyped-call]
-        except (redis.ConnectionError, redis.TimeoutError):
-            raise EngineStopped("the graph engine stopped; nothing is lost: run this again") from None
-        except redis.ResponseError as error:
-            raise EngramError(f"the graph engine refused {words[0]}: {error}") from error
+    def exists(self) -> bool:
+        return bool(self.command("EXISTS", self.key))
 
     @contextmanager
     def scratch(self) -> Iterator["Graph"]:
         """A graph of a name that nobody else uses, removed afterwards. It exists once it is written to."""
-        aside = Graph(self.connection, f"{self.key}:scratch:{secrets.token_hex(6)}")
+        # The tag in braces keeps all of a project's keys on one shard of a cluster.
+        deadlines = self.key.partition("}")[0] + "}:scratch"
+        aside = Graph(self.connection, f"{deadlines}:{os.urandom(6).hex()}")
+        now = int(time.time())
+        for abandoned in self.command("ZRANGEBYSCORE", deadlines, 0, now):
+            self._discard(abandoned, deadlines)
+        self.command("ZADD", deadlines, now + _SCRATCH_SECONDS, aside.key)
         try:
             yield aside
         finally:
             with suppress(EngineStopped):
-                self.command("DEL", aside.key)
+                self._discard(aside.key, deadlines)
 
     @contextmanager
     def fork(self) -> Iterator["Graph"]:
         """A copy to change freely, removed afterwards."""
         with self.scratch() as copy:
             self.command("GRAPH.COPY", self.key, copy.key)
+            self.command("EXPIRE", copy.key, _FORK_SECONDS)
             yield copy
 
-    def _query(self, command: str, query: str, parameters: Mapping[str, Any] | None, *options: Any) -> list[Row]:
-        from falkordb.helpers import stringify_param_value
+    def _discard(self, key: str, deadlines: str) -> None:
+        self.command("DEL", key)
+        self.command("ZREM", deadlines, key)
 
+    def _query(self, command: str, query: str, parameters: Mapping[str, Any] | None, *options: Any) -> list[Row]:
         if parameters:
-            values = " ".join(f"{name}={stringify_param_value(value)}" for name, value in parameters.items())
+            values = " ".join(f"{name}={_literal(value)}" for name, value in parameters.items())
             # The engine refuses NUL, and a lone surrogate (from a file name in another encoding) cannot be sent.
             query = f"CYPHER {values.replace('\0', '').encode(errors='replace').decode()} {query}"
-        reply = self.command(command, self.key, query, "--compact", *options)
-        if isinstance(reply[-1], Exception):
-            raise EngramError(f"the graph engine refused a query: {reply[-1]}")
+        try:
+            reply = self.command(command, self.key, query, "--compact", *options)
+            if isinstance(reply[-1], Exception):
+                raise Refused(command, reply[-1])
+        except Refused as refusal:
+            if "Query timed out" in str(refusal):
+                raise EngramError("a query took too long: ask about less, or raise ENGRAM_QUERY_TIMEOUT") from None
+            raise
         if len(reply) == 1:
             return []
+        if len(reply[1]) == self.connection.row_cap:
+            raise EngramError(
+                f"the FalkorDB server cuts results off at {len(reply[1]):,} rows, which would make this answer "
+                "wrong: start it with RESULTSET_SIZE -1"
+            )
         columns = [name for _, name in reply[0]]
         return [dict(zip(columns, map(_value, row), strict=True)) for row in reply[1]]
 
 
-# Type codes of FalkorDB's compact replies. Decoding the few that Engram returns here, rather than
-# through the client's result class, needs no schema round trips and stays right when a graph is swapped.
+def _literal(value: Any) -> str:
+    """A parameter as the `CYPHER` prefix takes it."""
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    if value is None:
+        return "null"
+    if isinstance(value, int | float):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_literal, value))}]"
+    if isinstance(value, dict) and all(key and "`" not in key for key in value):
+        return "{" + ",".join(f"`{key}`:{_literal(item)}" for key, item in value.items()) + "}"
+    raise TypeError(f"a query cannot take {value!r}")
+
+
+# Type codes of FalkorDB's compact replies. Decoding just the few that Engram returns needs no schema
+# round trips, and so stays right when a graph is swapped.
 _NULL, _STRING, _INTEGER, _BOOLEAN, _DOUBLE, _ARRAY, _MAP = 1, 2, 3, 4, 5, 6, 10
 
 

@@ -1,16 +1,20 @@
-"""A project's graph, kept level with the store for as long as a session lasts."""
+"""A project's graph on the embedded engine, kept level with the store for as long as a session lasts."""
 
 import threading
+from contextlib import suppress
 
-from engram.core import settings
 from engram.graph.client import Graph
-from engram.graph.engine import Engine, EngineStopped
+from engram.graph.connection import EngineStopped
+from engram.graph.engine import Engine
 from engram.graph.layer import Blueprint
 from engram.graph.ledger import Ledger
-from engram.graph.projection import catch_up, current_stamps, format_of
-from engram.graph.snapshot import Snapshot, read_snapshot, write_snapshot
+from engram.graph.projection import current_stamps, fill_graph, format_of, patch_graph, plan_update
+from engram.graph.snapshot import Snapshot, read_snapshot, snapshot_path, write_snapshot
 from engram.store.database import Store
 from engram.store.projects import Project
+
+# A question that still runs after this long no longer holds up an update.
+_PATIENCE_SECONDS = 60
 
 
 class LiveGraph:
@@ -19,12 +23,13 @@ class LiveGraph:
         self._project = project
         self._blueprint = blueprint
         self._format = format_of(blueprint)
-        self._snapshot_path = settings.cache_folder() / "graphs" / store.id / f"{project.id}.snapshot"
-        # The braces keep a graph and its scratch copies on one shard of a cluster.
-        self._key = f"engram:{{{project.id}}}"
+        self._snapshot_path = snapshot_path(store, project)
         self._engine: Engine | None = None
         self._ledger = Ledger()
         self._lock = threading.RLock()
+        # The threads that are in the middle of a question. The graph changes only while there are none.
+        self._askers: set[int] = set()
+        self._asker_left = threading.Condition()
 
     def start(self) -> Engine:
         """Begin loading the snapshot without waiting for it, so that other work can overlap."""
@@ -37,24 +42,57 @@ class LiveGraph:
                 self._ledger = Ledger(snapshot.ledger if snapshot else None)
             return self._engine
 
-    def current(self) -> Graph:
-        """The graph, holding every write that the store has counted so far."""
+    def current(self, *, hold: bool = False, settled: bool = False) -> Graph:
+        """The graph, holding every write that the store has counted so far.
+
+        With `hold`, it stays as it is until this thread calls `release`. With `settled`, the writes of
+        a build that is still running are left for later.
+        """
+        self.release()
         with self._lock:
             engine = self._ready_engine()
-            graph = Graph(engine.connect(), self._key)
-            if self._ledger.stamps != current_stamps(self._store, self._project, self._blueprint):
-                earlier, self._ledger = self._ledger, Ledger()
-                # If this fails part-way, the empty ledger makes the next call load everything anew.
-                ledger = catch_up(graph, earlier, self._store, self._project, self._blueprint)
-                write_snapshot(self._snapshot_path, self._format, Snapshot(engine.dump(), ledger.pack()))
-                self._ledger = ledger
+            graph = Graph(engine.connect(), f"engram:{{{self._project.id}}}")
+            behind = self._ledger.stamps != current_stamps(self._store, self._project, self._blueprint)
+            if behind and not (settled and self._ledger.stamps and self._store.build_is_running(self._project.id)):
+                self._catch_up(engine, graph)
+            if hold:
+                with self._asker_left:
+                    self._askers.add(threading.get_ident())
             return graph
+
+    def release(self) -> bool:
+        """End this thread's question, and say whether it saw one graph throughout, as here it always does."""
+        with self._asker_left:
+            self._askers.discard(threading.get_ident())
+            self._asker_left.notify_all()
+        return True
+
+    def discard(self) -> None:
+        self.close()
+        self._snapshot_path.unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._lock:
             if self._engine is not None:
                 self._engine.close()
                 self._engine = None
+
+    def _catch_up(self, engine: Engine, graph: Graph) -> None:
+        # If this fails part-way, the empty ledger makes the next call load everything anew.
+        earlier, self._ledger = self._ledger, Ledger()
+        ledger, differences = plan_update(earlier, self._store, self._project, self._blueprint)
+        with self._asker_left:
+            self._asker_left.wait_for(lambda: not self._askers, _PATIENCE_SECONDS)
+        if differences is None:
+            graph.command("DEL", graph.key)
+            fill_graph(graph, ledger, self._blueprint)
+        else:
+            patch_graph(graph, differences, self._blueprint)
+        packed = ledger.pack()
+        # A cache that cannot be written only costs time.
+        with suppress(OSError):
+            write_snapshot(self._snapshot_path, self._format, Snapshot(engine.dump(), packed))
+        self._ledger = ledger
 
     def _ready_engine(self) -> Engine:
         engine = self.start()

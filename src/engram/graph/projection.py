@@ -1,6 +1,7 @@
 """Brings a graph level with the store: by a patch where little changed, else by loading it anew."""
 
 import time
+from typing import NamedTuple
 
 from engram.core.version import __version__
 from engram.graph import bulk, patch
@@ -29,24 +30,39 @@ def current_stamps(store: Store, project: Project, blueprint: Blueprint) -> dict
     return {layer.name: " ".join(revisions.get(topic, "0") for topic in layer.topics) for layer in blueprint.layers}
 
 
-def catch_up(graph: Graph, ledger: Ledger, store: Store, project: Project, blueprint: Blueprint) -> Ledger:
-    """Update a graph that was made from `ledger`, and return the ledger that it now matches."""
+class Update(NamedTuple):
+    """What brings a graph that was made from an earlier ledger level with this one."""
+
+    ledger: Ledger
+    # None where the graph is to be loaded anew.
+    differences: list[patch.Difference] | None
+
+
+def plan_update(ledger: Ledger, store: Store, project: Project, blueprint: Blueprint) -> Update:
     with store.reading():
         project = project_with_id(store, project.id)
         stamps = current_stamps(store, project, blueprint)
         behind = [layer for layer in blueprint.layers if ledger.stamps.get(layer.name) != stamps[layer.name]]
         updated = ledger.with_layers({layer.name: layer.tables(store, project) for layer in behind}, stamps)
-    differences = _differences(ledger, updated)
-    if differences is None:
-        _load_anew(graph, updated, blueprint)
-    else:
-        patch.apply(graph, differences)
-        _derive(
-            graph,
-            blueprint,
-            {each.table.label if isinstance(each.table, Nodes) else each.table.type for each in differences},
-        )
-    return updated
+    return Update(updated, _differences(ledger, updated))
+
+
+def patch_graph(graph: Graph, differences: list[patch.Difference], blueprint: Blueprint) -> None:
+    patch.apply(graph, differences)
+    changed = {each.table.label if isinstance(each.table, Nodes) else each.table.type for each in differences}
+    _derive(graph, blueprint, changed)
+
+
+def fill_graph(empty: Graph, ledger: Ledger, blueprint: Blueprint) -> None:
+    tables = [ledger.projected(name) for name in ledger.names()]
+    nodes = [table for table in tables if isinstance(table, Nodes)]
+    bulk.load(empty, nodes, [table for table in tables if isinstance(table, Edges)])
+    for table in nodes:
+        properties = ", ".join(f"n.{name}" for name in ("id", *table.indexed))
+        empty.write(f"CREATE INDEX FOR (n:{table.label}) ON ({properties})")
+    while empty.read(_INDEXES_UNDER_CONSTRUCTION):
+        time.sleep(0.003)
+    _derive(empty, blueprint, None)
 
 
 def _differences(before: Ledger, after: Ledger) -> list[patch.Difference] | None:
@@ -67,21 +83,6 @@ def _differences(before: Ledger, after: Ledger) -> list[patch.Difference] | None
             if difference.size():
                 differences.append(difference)
     return differences
-
-
-def _load_anew(graph: Graph, ledger: Ledger, blueprint: Blueprint) -> None:
-    tables = [ledger.projected(name) for name in ledger.names()]
-    nodes = [table for table in tables if isinstance(table, Nodes)]
-    # Built aside and swapped in, so that no question meets a half-built graph.
-    with graph.scratch() as aside:
-        bulk.load(aside, nodes, [table for table in tables if isinstance(table, Edges)])
-        for table in nodes:
-            properties = ", ".join(f"n.{name}" for name in ("id", *table.indexed))
-            aside.write(f"CREATE INDEX FOR (n:{table.label}) ON ({properties})")
-        while aside.read(_INDEXES_UNDER_CONSTRUCTION):
-            time.sleep(0.003)
-        _derive(aside, blueprint, None)
-        graph.command("RENAME", aside.key, graph.key)
 
 
 def _derive(graph: Graph, blueprint: Blueprint, changed: set[str] | None) -> None:

@@ -4,11 +4,12 @@ import struct
 import sys
 import tempfile
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.core.settings import private_folder
+from engram.core.settings import cache_folder, private_folder
+from engram.store.database import Store
+from engram.store.projects import Project
 
 # The checksum of what follows, then the length of the engine's dump.
 _HEADER = struct.Struct("<IQ")
@@ -17,6 +18,10 @@ _HEADER = struct.Struct("<IQ")
 class Snapshot(NamedTuple):
     dump: bytes | memoryview
     ledger: bytes | memoryview
+
+
+def snapshot_path(store: Store, project: Project) -> Path:
+    return cache_folder() / "graphs" / store.id / f"{project.id}.snapshot"
 
 
 def read_snapshot(path: Path, graph_format: str) -> Snapshot | None:
@@ -32,8 +37,8 @@ def read_snapshot(path: Path, graph_format: str) -> Snapshot | None:
 
 
 def write_snapshot(path: Path, graph_format: str, snapshot: Snapshot) -> None:
-    """Replace the file in one step. A cache that cannot be written only costs time, so that is no error."""
-    with suppress(OSError), tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as aside:
+    """Replace the file in one step."""
+    with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as aside:
         fresh = Path(aside) / path.name
         fresh.touch(mode=0o600)
         with fresh.open("wb") as file:

@@ -5,13 +5,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from engram.core.errors import BadInput, EngramError
-from engram.core.settings import private_folder
+from engram.core.locks import announced, is_announced
+from engram.core.settings import cache_folder, private_folder
 from engram.store import schema
 
 # A writer waits this long for another, which may be building a large repository.
@@ -123,6 +124,16 @@ class Store:
         """For each topic, a stamp that differs after every write to it."""
         sql = "SELECT topic, writes || '-' || token FROM revisions WHERE project_id = ?"
         return dict(self.rows(sql, (project_id,)))
+
+    def lock_path(self, name: str) -> Path:
+        return cache_folder() / "locks" / self.id / name
+
+    def building(self, project_id: int) -> AbstractContextManager[None]:
+        """Marks a build, whose several transactions make sense only together."""
+        return announced(self.lock_path(f"build-{project_id}"))
+
+    def build_is_running(self, project_id: int) -> bool:
+        return is_announced(self.lock_path(f"build-{project_id}"))
 
     def explain(self, error: sqlite3.Error) -> EngramError:
         """A SQLite failure in words that say what to do."""

@@ -130,7 +130,8 @@ def tool[S: Session, **P](
             given = list(declared.signature.bind(session, *args, **kwargs).arguments.items())[1:]
             arguments = {name: declared.parameters[name].check(value) for name, value in given}
             try:
-                return declared.function(session, **arguments)
+                call = functools.partial(declared.function, session, **arguments)
+                return session.graphs.consistently(call, read_only=effect == "read")
             except sqlite3.Error as error:
                 raise session.store.explain(error) from error
             except OSError as error:

@@ -1,15 +1,18 @@
 """Tools that look around a project."""
 
 from engram.core import clock
-from engram.core.answer import Answer
+from engram.core.answer import Answer, Row
 from engram.core.text import count, listing
-from engram.store.projects import all_projects, repositories
+from engram.store.projects import Project, all_projects, repositories
 from engram.tools.catalogue import tool
 from engram.tools.session import Session
 
 _CHANGES = """
 SELECT count(*), max(at) FROM changes
 WHERE repository_id IN (SELECT id FROM repositories WHERE project_id = ?) AND at <= ?"""
+
+_SHARED_CHANGES = """
+MATCH (change:Change) WHERE change.at <= $as_of RETURN count(change) AS changes, max(change.at) AS latest"""
 
 
 class ProjectTools(Session):
@@ -46,7 +49,7 @@ class ProjectTools(Session):
 
     @tool(graph=False)
     def projects(self, *, as_of: str | None = None, limit: int = 100) -> Answer:
-        """The projects in the store."""
+        """The projects in the store, and on the FalkorDB server if there is one."""
         until = clock.FOREVER if as_of is None else clock.parse_time(as_of)
         rows = []
         for project in all_projects(self.store):
@@ -57,6 +60,10 @@ class ProjectTools(Session):
                 rows.append(
                     {"project": project.name, "repositories": names, "changes": changes, "last_change": last_change}
                 )
+        stored = {str(row["project"]).lower() for row in rows}
+        for project in self.graphs.projects_on_server():
+            if project.name not in stored and (row := self._shared_project(project, as_of))["changes"]:
+                rows.append(row)
         moment = None if as_of is None else clock.iso(until)
         if not rows:
             summary = (
@@ -65,5 +72,15 @@ class ProjectTools(Session):
                 else "There is no project yet: run `engram build` in a repository."
             )
             return Answer(status="no_evidence", summary=summary, as_of=moment)
-        summary = f"The store holds {count(len(rows), 'project')}: {listing([str(row['project']) for row in rows])}."
+        summary = f"Engram has {count(len(rows), 'project')}: {listing([str(row['project']) for row in rows])}."
         return Answer(summary=summary, as_of=moment, rows=rows[:limit], totals={"projects": len(rows)})
+
+    def _shared_project(self, project: Project, as_of: str | None) -> Row:
+        inquiry = self.inquire(as_of, project)
+        size = inquiry.rows(_SHARED_CHANGES)[0]
+        return {
+            "project": inquiry.project,
+            "repositories": [repository["name"] for repository in inquiry.repositories],
+            "changes": size["changes"],
+            "last_change": clock.iso(size["latest"]) if size["changes"] else None,
+        }

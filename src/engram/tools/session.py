@@ -1,7 +1,6 @@
 """What every tool works with: the store, the chosen project and its graph."""
 
 import os
-import threading
 import weakref
 from contextlib import suppress
 from functools import cached_property
@@ -13,10 +12,10 @@ from engram.core.errors import BadInput
 from engram.core.progress import Progress, silent
 from engram.core.text import listing
 from engram.graph.inquiry import Inquiry
-from engram.graph.live import LiveGraph
 from engram.sources.git.checkout import Checkout, find_checkout
 from engram.store.database import Store
 from engram.store.projects import Project, all_projects, project_named, repositories, repositories_like
+from engram.tools.graphs import NOT_STORED, Graphs
 
 
 class _Resources:
@@ -24,17 +23,15 @@ class _Resources:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.graphs: dict[int, LiveGraph] = {}
-        self.lock = threading.Lock()
-        self._finalizer = weakref.finalize(self, _close, store, self.graphs)
+        self.graphs = Graphs(store)
+        weakref.finalize(self, _close, store, self.graphs)
 
     def close(self) -> None:
         _close(self.store, self.graphs)
 
 
-def _close(store: Store, graphs: dict[int, LiveGraph]) -> None:
-    while graphs:
-        graphs.popitem()[1].close()
+def _close(store: Store, graphs: Graphs) -> None:
+    graphs.close()
     store.close()
 
 
@@ -66,6 +63,10 @@ class Session:
     def store(self) -> Store:
         return self._resources.store
 
+    @property
+    def graphs(self) -> Graphs:
+        return self._resources.graphs
+
     def for_project(self, project: str | None) -> Self:
         """A session on another project that shares this one's store and running graphs."""
         other = type(self)(self.store.path, project or self.project_name, progress=self.progress)
@@ -87,6 +88,21 @@ class Session:
             return found
         raise BadInput(f"there are several projects: choose {names} with --project")
 
+    def asked_project(self) -> Project:
+        """The project of a question, which may be one that only the FalkorDB server has."""
+        try:
+            return self.current_project()
+        except BadInput:
+            shared = self.graphs.projects_on_server()
+            if not shared or (all_projects(self.store) and not self.project_name):
+                raise
+        wanted = self.project_name or (self.checkout_here.name if self.checkout_here else "")
+        if found := next((project for project in shared if project.name == wanted.lower()), None):
+            return found
+        if len(shared) == 1 and not self.project_name:
+            return shared[0]
+        raise BadInput(f"choose {listing([project.name for project in shared], 'or')} with --project")
+
     def project_here(self) -> Project | None:
         """The project built from the repository that the working folder is in."""
         known = repositories_like(self.store, self.checkout_here) if self.checkout_here else []
@@ -98,18 +114,9 @@ class Session:
             return find_checkout(Path.cwd())
         return None
 
-    def live_graph(self, project: Project | None = None) -> LiveGraph:
-        from engram.tools.blueprint import BLUEPRINT
-
-        project = project or self.current_project()
-        with self._resources.lock:
-            if project.id not in self._resources.graphs:
-                self._resources.graphs[project.id] = LiveGraph(self.store, project, BLUEPRINT)
-            return self._resources.graphs[project.id]
-
     def inquire(self, as_of: str | None = None, project: Project | None = None) -> Inquiry:
         """Begin a question to the project's graph, which first catches up with the store."""
-        return Inquiry(self.live_graph(project).current(), as_of)
+        return Inquiry(self.graphs.current(project or self.asked_project()), as_of)
 
     def project_path(self, text: str) -> str:
         """A path as the project knows it, where it was given as absolute or relative to the working folder."""
@@ -122,12 +129,16 @@ class Session:
     def _within_repository(self, path: Path) -> str | None:
         folder = next(each for each in (path, *path.parents) if each.is_dir())
         checkout = find_checkout(folder)
-        project = self.current_project()
-        known = repositories_like(self.store, checkout, project.id) if checkout else []
         real = folder.resolve() / path.relative_to(folder)
-        if not checkout or not known or not real.is_relative_to(checkout.folder):
+        if not checkout or not real.is_relative_to(checkout.folder):
             return None
         inside = real.relative_to(checkout.folder).as_posix()
+        project = self.asked_project()
+        if project.id == NOT_STORED:
+            return inside
+        known = repositories_like(self.store, checkout, project.id)
+        if not known:
+            return None
         return f"{known[0].name}:{inside}" if len(repositories(self.store, project.id)) > 1 else inside
 
     def _project_hosted_as(self, name: str) -> Project | None:

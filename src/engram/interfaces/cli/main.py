@@ -89,7 +89,7 @@ def _dispatch(words: list[str]) -> int:
 def _start_engine_early(engram: Engram) -> None:
     """The engine loads its snapshot while Python goes on importing. Any fault shows when the tool runs."""
     with suppress(EngramError, sqlite3.Error, OSError):
-        engram.live_graph().start()
+        engram.graphs.of(engram.current_project()).start()
 
 
 def _complain(message: str) -> None:

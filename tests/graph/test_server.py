@@ -1,0 +1,164 @@
+import asyncio
+import shutil
+import ssl
+import threading
+from contextlib import ExitStack, suppress
+from urllib.parse import quote
+
+import pytest
+import trustme
+
+from engram import BadInput, Engram, EngramError
+from engram.core import settings
+from tests.support.command import column, run
+from tests.support.falkordb import PASSWORD, Server, free_port, join_cluster
+from tests.support.graphs import contents
+from tests.support.repository import BEN
+
+
+def point_at(port, monkeypatch, scheme="falkor"):
+    monkeypatch.setenv("FALKORDB_URL", f"{scheme}://:{quote(PASSWORD, safe='')}@127.0.0.1:{port}")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, repository):
+    repository.commit("app.py")
+    with Server(tmp_path / "server") as started:
+        point_at(started.port, monkeypatch)
+        yield started
+
+
+def test_the_graph_lives_on_the_server_beside_other_keys(server, engram, repository):
+    server.client.set("theirs", "untouched")
+    engram.build([repository])
+    repository.commit("app.py", by=BEN)
+    engram.build([repository])
+    assert column(engram.who("app.py")) == ["ben", "ada"]
+    assert server.keys() == ["engram:{shop}", "theirs"]
+    assert server.client.ttl("engram:{shop}") == -1
+    patched = contents(engram.inquire().graph)
+    server.client.delete("engram:{shop}")
+    shutil.rmtree(settings.cache_folder())
+    assert contents(engram.inquire().graph) == patched
+
+
+def test_anyone_reads_it_without_a_store(server, engram, repository, tmp_path):
+    engram.build([repository])
+    with Engram(tmp_path / "none.db") as reader:
+        assert column(reader.projects(), "project") == ["shop"]
+        assert column(reader.who(repository.folder / "app.py")) == ["ada"]
+        engram.people_exclude("ada")
+        assert reader.who("app.py").status == "no_evidence"
+        with pytest.raises(BadInput):
+            reader.people_restore("ada")
+    assert not (tmp_path / "none.db").exists()
+
+
+def test_another_store_cannot_replace_it(server, engram, repository, tmp_path):
+    engram.build([repository])
+    repository.commit("app.py", by=BEN)
+    with Engram(tmp_path / "other.db") as other, pytest.raises(BadInput, match="written by another store"):
+        other.build([repository])
+    assert column(engram.who("app.py")) == ["ada"]
+
+
+def test_a_server_that_is_down_is_named_and_found_again(server, engram, repository):
+    engram.build([repository])
+    server.stop()
+    with pytest.raises(EngramError, match=f"cannot reach the FalkorDB server at 127.0.0.1:{server.port}"):
+        engram.who("app.py")
+    server.start()
+    assert column(engram.who("app.py")) == ["ada"]
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("falkor://:hunter2@127.0.0.1:{}", "refused the user name or password"),
+        ("http://:hunter2@x:y", "must look like"),
+    ],
+)
+def test_the_password_is_never_printed(server, repository, monkeypatch, url, cause):
+    monkeypatch.setenv("FALKORDB_URL", url.format(server.port))
+    done = run("build", repository.folder)
+    assert cause in done.stderr
+    assert "hunter2" not in done.stderr + done.stdout
+
+
+def test_slow_queries_and_cut_results_are_errors(server, engram, repository, monkeypatch):
+    monkeypatch.setenv("ENGRAM_QUERY_TIMEOUT", "2")
+    server.client.execute_command("GRAPH.CONFIG", "SET", "RESULTSET_SIZE", 500)
+    engram.build([repository])
+    with pytest.raises(EngramError, match="RESULTSET_SIZE -1"):
+        engram.inquire().rows("UNWIND range(1, 600) AS n RETURN n")
+    with pytest.raises(EngramError, match="took too long"):
+        engram.inquire().rows("UNWIND range(1, 99999) AS a UNWIND range(1, 99999) AS b RETURN sum(a % b)")
+
+
+def test_a_question_is_asked_again_when_the_graph_is_swapped_under_it(server, engram, repository, tmp_path):
+    engram.build([repository])
+    repository.commit("app.py", by=BEN)
+    counts = []
+
+    def question():
+        inquiry = reader.inquire()
+        counts.append(inquiry.rows("MATCH (change:Change) RETURN count(change) AS n")[0]["n"])
+        engram.build([repository])
+        return inquiry.answer("", [])
+
+    with Engram(tmp_path / "none.db") as reader:
+        reader.graphs.consistently(question, read_only=True)
+    assert counts == [1, 2]
+
+
+def test_projects_spread_over_a_cluster(tmp_path, monkeypatch, repository):
+    repository.commit("app.py")
+    with ExitStack() as stack:
+        shards = [stack.enter_context(Server(tmp_path / f"shard{number}", cluster=True)) for number in range(3)]
+        join_cluster(shards)
+        for name, value in {"HOST": "127.0.0.1", "PORT": str(shards[0].port), "PASSWORD": PASSWORD}.items():
+            monkeypatch.setenv(f"FALKORDB_{name}", value)
+        for name in "abc":
+            with Engram(project=name) as engram:
+                engram.build([repository])
+                engram.people_depart("ada")
+                with engram.inquire().graph.fork() as fork:
+                    assert contents(fork) == contents(engram.inquire().graph)
+        assert [shard.keys() for shard in shards] == [["engram:{b}"], ["engram:{c}"], ["engram:{a}"]]
+        with Engram(tmp_path / "none.db", "c") as reader:
+            assert column(reader.projects(), "project") == ["a", "b", "c"]
+            assert column(reader.who("app.py"), "departed") == [True]
+
+
+@pytest.fixture
+def tls_front(server, tmp_path):
+    """The engine's binary is built without TLS, so this ends it in front of the server."""
+    authority, context, port = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), free_port()
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    async def pump(reader, writer):
+        with suppress(OSError):
+            while received := await reader.read(65536):
+                writer.write(received)
+        writer.close()
+
+    async def relay(from_client, to_client):
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", server.port)
+        await asyncio.gather(pump(from_client, to_server), pump(from_server, to_client))
+
+    loop = asyncio.new_event_loop()
+    front = loop.run_until_complete(asyncio.start_server(relay, "127.0.0.1", port, ssl=context))
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    yield port
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    front.close()
+
+
+def test_tls_checks_the_certificate(tls_front, repository, tmp_path, monkeypatch):
+    point_at(tls_front, monkeypatch, "falkors")
+    assert "certificate verify failed" in run("build", repository.folder).stderr
+    monkeypatch.setenv("FALKORDB_CA_FILE", str(tmp_path / "ca.pem"))
+    assert run("build", repository.folder).returncode == 0
