@@ -113,15 +113,10 @@ def test_a_killed_engine_is_started_again(engram, repository):
     repository.commit("app.py")
     engram.build([repository])
     inquiry = engram.inquire()
-    [socket] = [line.laddr for line in psutil.Process(engine_of(inquiry)).net_connections("unix")][:1]
-    assert stat.S_IMODE(Path(socket).parent.stat().st_mode) == 0o700
-    engine = psutil.Process(engine_of(inquiry))
+    engine = psutil.Process(int(re.search(r"process_id:(\d+)", inquiry.graph.command("INFO", "server"))[1]))
+    assert stat.S_IMODE(Path(engine.cwd()).stat().st_mode) == 0o700
     engine.kill()
     wait_for(lambda: not engine.is_running() or engine.status() == psutil.STATUS_ZOMBIE)
     with pytest.raises(EngramError, match="nothing is lost"):
         inquiry.rows("RETURN 1")
     assert column(engram.who("app.py")) == ["ada"]
-
-
-def engine_of(inquiry):
-    return int(re.search(r"process_id:(\d+)", inquiry.graph.command("INFO", "server"))[1])

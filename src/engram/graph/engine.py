@@ -69,6 +69,11 @@ class Engine:
         return self._client
 
     def running(self) -> bool:
+        if self._client is not None:
+            try:
+                return bool(self._client.call("PING"))
+            except EngineStopped:
+                return False
         output = self._watchdog.stdout
         if output is None or output.closed:
             return False
