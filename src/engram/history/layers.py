@@ -8,16 +8,21 @@ from typing import Any
 from engram.core.text import fold
 from engram.graph.layer import Edges, Layer, Nodes, Table
 from engram.history import topics
+from engram.history.activity import OWN_THREAD, activity_by_role, opening_times
 from engram.history.identity import is_placeholder
 from engram.history.kinds import LEFT_OUT, VENDORED, vendored_root
 from engram.history.modules import module_kind
 from engram.history.naming import Names
-from engram.history.people import counted_people
 from engram.store.database import Store
 from engram.store.projects import Project
 
 IN_PROJECT = "repository_id IN (SELECT id FROM repositories WHERE project_id = ?)"
 _VALIDITY = ("valid_from", "valid_to")
+
+_CHANGES = f"""
+SELECT changes.id, changes.repository_id, sha, changes.number, threads.url, labels, changes.kind, changes.title, at,
+       size
+FROM changes {OWN_THREAD} WHERE changes.{IN_PROJECT}"""
 
 
 def _project(store: Store, project: Project) -> Iterator[Table]:
@@ -53,32 +58,24 @@ def _people(store: Store, project: Project) -> Iterator[Table]:
 
 def _changes(store: Store, project: Project) -> Iterator[Table]:
     names = Names(store, project.id)
+    opened = opening_times(store, project.id)
     rows = [
         (change_id, names.repository(repository_id), names.change(repository_id, sha, number),
-         names.change_url(repository_id, sha, number), sha, number, *rest)
-        for change_id, repository_id, sha, number, *rest in store.rows(
-            f"SELECT id, repository_id, sha, number, kind, title, at, size FROM changes WHERE {IN_PROJECT}",
-            (project.id,),
-        )
+         url or names.change_url(repository_id, sha, number), sha, number,
+         tuple(json.loads(labels)) if labels else None, bool(labels) or None, *rest, opened.get(change_id))
+        for change_id, repository_id, sha, number, url, labels, *rest in store.rows(_CHANGES, (project.id,))
     ]  # fmt: skip
-    yield Nodes("Change", ("repository", "name", "url", "sha", "number", "kind", "title", "at", "size"), rows)
+    properties = ("repository", "name", "url", "sha", "number", "labels", "has_thread", "kind", "title", "at", "size")
+    yield Nodes("Change", (*properties, "opened_at"), rows)
+
+
+def _touches(store: Store, project: Project) -> Iterator[Table]:
     touches = store.rows(f"SELECT change_id, file_id, weight FROM touches WHERE {IN_PROJECT}", (project.id,))
     yield Edges("Change", "TOUCHES", "File", ("weight",), touches)
 
 
 def _activity(store: Store, project: Project) -> Iterator[Table]:
-    person_of = counted_people(store, project.id)
-    landed = dict(store.rows(f"SELECT id, at FROM changes WHERE {IN_PROJECT}", (project.id,)))
-    edges: dict[str, list[tuple[int, int, int]]] = {"AUTHORED": [], "REVIEWED": [], "MERGED": []}
-    for change_id, role, signature_id in store.rows(
-        f"SELECT change_id, role, signature_id FROM participation WHERE {IN_PROJECT}", (project.id,)
-    ):
-        if signature_id in person_of:
-            edges[role].append((person_of[signature_id], change_id, landed[change_id]))
-    # Nobody reviews their own change.
-    authored = set(edges["AUTHORED"])
-    edges["REVIEWED"] = [edge for edge in edges["REVIEWED"] if edge not in authored]
-    for role, rows in edges.items():
+    for role, rows in activity_by_role(store, project.id).items():
         yield Edges("Person", role, "Change", ("at",), rows)
 
 
@@ -159,7 +156,8 @@ def _directories(names: Names, places: list[Any]) -> Iterator[Table]:
 LAYERS = (
     Layer("project", (topics.HISTORY,), _project),
     Layer("people", (topics.PEOPLE,), _people),
-    Layer("changes", (topics.HISTORY,), _changes),
+    Layer("changes", (topics.HISTORY, topics.THREADS), _changes, version=2),
+    Layer("touches", (topics.HISTORY,), _touches),
     Layer("tree", (topics.HISTORY,), _tree),
-    Layer("activity", (topics.HISTORY, topics.IDENTITY), _activity),
+    Layer("activity", (topics.HISTORY, topics.IDENTITY, topics.THREADS), _activity, version=2),
 )

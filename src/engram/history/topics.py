@@ -6,3 +6,5 @@ HISTORY = "history"
 IDENTITY = "identity"
 # People's handles, names and departures.
 PEOPLE = "people"
+# Pull requests and issues, and the changes that they are joined to.
+THREADS = "threads"

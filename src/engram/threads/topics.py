@@ -1,3 +1,5 @@
 """The topic under which writes to threads, their posts and their joins are counted."""
 
-THREADS = "threads"
+from engram.history.topics import THREADS
+
+__all__ = ["THREADS"]

@@ -20,32 +20,41 @@ from engram.history.reading import read_history
 from engram.ranking import build as ranking
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.clone import address_of, obtain, without_credentials
+from engram.sources.github.backup import Backup, open_backup, owner_of
 from engram.store import projects
 from engram.store.projects import Project
 from engram.threads import build as threads
+from engram.threads.joining import join_threads
 from engram.tools.session import Session
 
-# In order: each reads what those before it stored.
-_STEPS = (threads.update, governance.update, decisions.update, ranking.update)
+# In order, after the threads: each reads what those before it stored.
+_STEPS = (governance.update, decisions.update, ranking.update)
 
 
 class Source(NamedTuple):
     # What to give a later build: a folder, or a URL without credentials.
     origin: str
     checkout: Checkout
+    backup: Backup | None = None
 
 
 @dataclass
 class Report:
     builds: dict[int, Build] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
+    # By repository id.
+    backups: dict[int, Backup] = field(default_factory=dict)
 
 
 def build(session: Session, named: list[str], options: Options) -> Answer:
     if options.module_depth is not None and options.module_depth < 1:
         raise BadInput("the module depth must be 1 or more")
     # Every source is opened before anything is written, so that a bad one leaves the store as it was.
+    backup = None if options.threads is None else open_backup(options.threads)
     sources = [_open(session, name, options) for name in named or _sources_to_rebuild(session)]
+    if backup:
+        owner = owner_of(backup, [source.checkout for source in sources])
+        sources = [source._replace(backup=backup) if source.checkout is owner else source for source in sources]
     report = Report()
     with _collector_paused():
         with session.store.writing():
@@ -54,6 +63,7 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
             for project_id in report.builds:
                 resolve_people(session.store, project_id)
         for each in report.builds.values():
+            threads.update(each, report.backups)
             for step in _STEPS:
                 step(each)
         return _answer(session, report)
@@ -93,6 +103,11 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
     repository = projects.register_repository(store, project, source.checkout, source.origin)
     reading = read_history(store, project, repository, source.checkout, session.progress)
     stored = next(each for each in projects.repositories(store, project.id) if each.id == repository.id)
+    if reading.changed:
+        # In the same transaction, because the joins point at changes that may just have been renumbered.
+        join_threads(store, stored)
+    if source.backup:
+        report.backups[stored.id] = source.backup
     build = report.builds.setdefault(project.id, Build(store, project, options, session.progress))
     build.checkouts.append((stored, source.checkout))
     report.rows.append(
@@ -141,12 +156,22 @@ def _answer(session: Session, report: Report) -> Answer:
     names = listing([each.project.name for each in report.builds.values()])
     news = f"{count(new_commits, 'new commit')} read" if new_commits else "no new commits"
     return Answer(
-        summary=f"Built {names}: {describe_size(totals)}; {news}.",
+        summary=f"Built {names}: {describe_size(totals)}; {news}.{_describe_threads(totals)}",
         as_of=max(answer.as_of or "" for answer in answers),
         rows=report.rows,
         totals={**totals, "new_commits": new_commits},
         queries=[query for answer in answers for query in answer.queries],
         notes=list(dict.fromkeys(note for answer in answers for note in answer.notes)),
+    )
+
+
+def _describe_threads(totals: Counter[str]) -> str:
+    if not totals["pull_requests"] and not totals["issues"]:
+        return ""
+    fresh = totals["new_pull_requests"] + totals["new_issues"]
+    return (
+        f" It has {count(totals['pull_requests'], 'merged pull request')} ({totals['joined']:,} joined to their files)"
+        f" and {count(totals['issues'], 'issue')}; {f'{fresh:,} new or changed' if fresh else 'none changed'}."
     )
 
 

@@ -1,0 +1,1 @@
+"""Pull requests and issues, from GitHub or from a backup of it."""
