@@ -1,0 +1,41 @@
+"""Who is likely to take over a module: whoever is expected to do most of its work in the next year."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from engram.graph.inquiry import Inquiry
+from engram.history.roster import everyone
+from engram.ranking.features import Work
+from engram.ranking.graph_past import whole_past
+from engram.ranking.model import rank
+from engram.ranking.past import Part, folder_of
+from engram.ranking.reasons import explain
+from engram.ranking.weights import HEIRS, fixed_weights
+
+
+class Heir(NamedTuple):
+    person: str
+    # The chance that they, rather than another candidate, do most of the module's work in the next year.
+    score: float
+    reasons: list[str]
+
+
+def likely_heirs(
+    inquiry: Inquiry, modules: Sequence[str], leavers: Collection[str], limit: int = 3
+) -> dict[str, list[Heir]]:
+    """By Module id, best first. `leavers` are handles; neither they nor anyone departed is offered."""
+    if not modules:
+        return {}
+    people = {row["id"]: row for row in everyone(inquiry)}
+    gone = [person for person, row in people.items() if row["departed"] or row["person"] in leavers]
+    past = whole_past(inquiry)
+    parts = past.module_parts(inquiry.as_of)
+    heirs = {}
+    for module in modules:
+        work = Work(inquiry.as_of, (parts.get(module) or Part(module, folder_of(module), ()),))
+        ranking = rank(past, work, fixed_weights(HEIRS), gone)
+        heirs[module] = [
+            Heir(people[person]["person"], round(chance, 4), explain(past, work, ranking.evidence, person).reasons)
+            for person, chance in list(ranking.chances.items())[:limit]
+        ]
+    return heirs

@@ -1,0 +1,225 @@
+"""A stretch of a project's history as arrays, from which any moment within it can be looked at."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram.core.clock import YEAR
+
+type Floats = NDArray[np.float64]
+type Indexes = NDArray[np.intp]
+type Flags = NDArray[np.bool_]
+
+AUTHORED, REVIEWED, APPROVED, COMMENTED = ROLES = range(4)
+# Whoever merges a change has approved it, which is all that git shows in many projects.
+ROLE_OF_EDGE = {
+    "AUTHORED": AUTHORED,
+    "REVIEWED": REVIEWED,
+    "APPROVED": APPROVED,
+    "MERGED": APPROVED,
+    "COMMENTED": COMMENTED,
+}
+
+# Work on the same files and folders counts for this long; the project at large, over this many changes.
+HORIZON = 5 * YEAR
+RECENT_CHANGES = 1000
+# A touch below this weight is a move, a reformatting, or part of a sweep over hundreds of files.
+LEAST_TOUCH = 0.05
+
+_WORD = re.compile(r"[^\W\d_]{3,}")
+
+
+class Change(NamedTuple):
+    id: int
+    at: int
+    title: str
+    # 0 where it is not known.
+    opened_at: int
+    size: int
+
+
+class Place(NamedTuple):
+    """Where a file stood for a time. `path` is "repository:path", and `module` a Module's id."""
+
+    file: int
+    path: str
+    module: str
+    valid_from: int
+    valid_to: int
+
+    def holds(self, moment: int) -> bool:
+        return self.valid_from <= moment < self.valid_to
+
+
+class Part(NamedTuple):
+    """One thing that a piece of work touches: a file, or a whole folder or module."""
+
+    # As "repository:path".
+    path: str
+    # The id of the Directory that it is in, or is.
+    folder: str
+    # File ids; none for a file that is new.
+    files: tuple[int, ...]
+
+
+class Records(NamedTuple):
+    """What a `Past` is made of, as the store and the graph both give it."""
+
+    changes: Sequence[Change]
+    # (change id, edge type, person id, time)
+    acts: Sequence[Sequence[Any]]
+    # (change id, file id, weight)
+    touches: Sequence[Sequence[Any]]
+    places: Sequence[Place]
+
+
+class Past:
+    """Changes are numbered in order of time; people, files and folders from 0."""
+
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self.changes = sorted(records.changes, key=lambda change: (change.at, change.id))
+        self.at = np.array([change.at for change in self.changes], dtype=np.int64)
+        self.change_index = _numbered(change.id for change in self.changes)
+        self._index_acts(records.acts)
+        self._index_files(records.touches, records.places)
+
+    def _index_acts(self, acts: Sequence[Sequence[Any]]) -> None:
+        authored = {(change_id, person) for change_id, edge, person, _ in acts if edge == "AUTHORED"}
+        earliest: dict[tuple[int, int, int], int] = {}
+        for change_id, edge, person, at in acts:
+            # Merging one's own change is no judgement on it.
+            if change_id in self.change_index and not (edge == "MERGED" and (change_id, person) in authored):
+                key = (self.change_index[change_id], ROLE_OF_EDGE[edge], person)
+                earliest[key] = min(at, earliest.get(key, at))
+        self.has_approvals = any(act[1] == "APPROVED" for act in acts)
+        kept = sorted(earliest)
+        self.act_change, self.act_role, people = np.array(kept, dtype=np.intp).reshape(-1, 3).T.copy()
+        self.act_at = np.array([earliest[key] for key in kept], dtype=np.int64)
+        ids, self.act_person = np.unique(people, return_inverse=True)
+        self.people: list[int] = ids.tolist()
+        self.person_index = _numbered(self.people)
+        self.first_act = np.searchsorted(self.act_change, np.arange(len(self.changes) + 1))
+
+    def _index_files(self, touches: Sequence[Sequence[Any]], places: Sequence[Place]) -> None:
+        kept = sorted(
+            (self.change_index[change], file, weight)
+            for change, file, weight in touches
+            if weight >= LEAST_TOUCH and change in self.change_index
+        )
+        self.file_index = _numbered(sorted({file for _, file, _ in kept}))
+        self.touch_change = np.array([change for change, _, _ in kept], dtype=np.intp)
+        self.touch_file = np.array([self.file_index[file] for _, file, _ in kept], dtype=np.intp)
+        self.touch_weight = np.array([weight for _, _, weight in kept], dtype=np.float64)
+        self.first_touch = np.searchsorted(self.touch_change, np.arange(len(self.changes) + 1))
+        self.places = [place for place in places if place.file in self.file_index]
+        self._places_of: dict[int, list[Place]] = defaultdict(list)
+        self._places_named: dict[str, list[Place]] = defaultdict(list)
+        for place in self.places:
+            self._places_of[place.file].append(place)
+            self._places_named[place.path].append(place)
+        self._file_ids = list(self.file_index)
+        folders = [folder_of(place.path) for place in self.places]
+        self.folder_index = _numbered(folders)
+        self._place_table = np.array(
+            [
+                (self.file_index[place.file], self.folder_index[folder], place.valid_from, place.valid_to)
+                for place, folder in zip(self.places, folders, strict=True)
+            ],
+            dtype=np.int64,
+        ).reshape(-1, 4).T.copy()  # fmt: skip
+
+    def landed_by(self, moment: int) -> int:
+        """How many of the changes had landed by then."""
+        return int(self.at.searchsorted(moment, side="right"))
+
+    def folders_at(self, moment: int) -> Indexes:
+        """Each file's folder then. A file that did not exist yet is in a folder after the last."""
+        files, folders, since, until = self._place_table
+        held = (since <= moment) & (moment < until)
+        result = np.full(len(self.file_index), len(self.folder_index), dtype=np.intp)
+        result[files[held]] = folders[held]
+        return result
+
+    def path_at(self, file_id: int, moment: int) -> str | None:
+        return next((place.path for place in self._places_of[file_id] if place.holds(moment)), None)
+
+    def file_part(self, path: str, moment: int) -> Part:
+        """A "repository:path", which need not exist yet."""
+        places = self._places_named.get(path, ())
+        return Part(path, folder_of(path), tuple(place.file for place in places if place.holds(moment)))
+
+    def folder_part(self, folder: str, moment: int) -> Part:
+        inside = np.isin(self.folders_at(moment), self.folders_under.get(folder, ()))
+        return Part(folder, folder, tuple(self._file_ids[file] for file in np.flatnonzero(inside).tolist()))
+
+    def module_parts(self, moment: int) -> dict[str, Part]:
+        """By Module id. A module is one file, or files in a folder."""
+        members: dict[str, list[Place]] = defaultdict(list)
+        for place in self.places:
+            if place.holds(moment):
+                members[place.module].append(place)
+        return {
+            module: Part(
+                module,
+                folder_of(module) if all(place.path == module for place in places) else module,
+                tuple(place.file for place in places),
+            )
+            for module, places in members.items()
+        }
+
+    def files_of(self, change: int) -> list[int]:
+        """The ids of the files that a change worked on."""
+        touched = self.touch_file[self.first_touch[change] : self.first_touch[change + 1]]
+        return [self._file_ids[file] for file in touched.tolist()]
+
+    def people_of(self, change: int, role: int) -> list[int]:
+        """The ids of those who took this part in a change."""
+        acts = slice(self.first_act[change], self.first_act[change + 1])
+        return [self.people[person] for person in self.act_person[acts][self.act_role[acts] == role].tolist()]
+
+    @cached_property
+    def folders_under(self) -> dict[str, Indexes]:
+        """For each folder, itself and all below it."""
+        below: dict[str, list[int]] = defaultdict(list)
+        for folder, index in self.folder_index.items():
+            for ancestor in lineage(folder):
+                below[ancestor].append(index)
+        return {folder: np.array(indexes, dtype=np.intp) for folder, indexes in below.items()}
+
+    @cached_property
+    def changes_by_word(self) -> dict[str, list[int]]:
+        """For each word, the changes that have it in their title, in order."""
+        found: dict[str, list[int]] = defaultdict(list)
+        for index, change in enumerate(self.changes):
+            for word in title_words(change.title):
+                found[word].append(index)
+        return dict(found)
+
+
+def title_words(title: str) -> list[str]:
+    # Cutting words short joins most of their forms, at a hundredth of a stemmer's cost.
+    return list(dict.fromkeys(word[:6] for word in _WORD.findall(title.lower())))
+
+
+def folder_of(path: str) -> str:
+    """The Directory id of a "repository:path"."""
+    repository, _, inside = path.partition(":")
+    return f"{repository}:{posixpath.dirname(inside)}"
+
+
+def lineage(folder: str) -> list[str]:
+    """A Directory id and those above it, from the root down."""
+    repository, _, inside = folder.partition(":")
+    parts = inside.split("/") if inside else []
+    return [f"{repository}:{'/'.join(parts[:depth])}" for depth in range(len(parts) + 1)]
+
+
+def _numbered[Key: Hashable](keys: Iterable[Key]) -> dict[Key, int]:
+    return {key: index for index, key in enumerate(dict.fromkeys(keys))}
