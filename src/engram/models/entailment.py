@@ -1,0 +1,146 @@
+"""A small entailment model: does one sentence follow from another, contradict it, or neither?
+
+It is DeBERTa-v3, whose forward pass is short enough to write in numpy; PyTorch would add gigabytes to the install.
+The weights are mapped, not read, so only the pages in use take memory.
+"""
+
+import json
+import math
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram.core import settings
+from engram.core.errors import EngramError
+
+REPOSITORY = "cross-encoder/nli-deberta-v3-xsmall"
+_FILES = ("tokenizer.json", "model.safetensors")
+_LAYERS, _HEADS, _HEAD_SIZE = 12, 6, 64
+# The row of the position table for distance 0. Up to 128 tokens apart, each distance has a row of its own.
+_NO_DISTANCE = 256
+_MOST_TOKENS = 128
+_START, _SEPARATOR = 1, 2
+
+type Matrix = NDArray[np.float32]
+
+
+class Inference(NamedTuple):
+    """Probabilities, in the order of the model's outputs."""
+
+    contradiction: float
+    entailment: float
+    neutral: float
+
+
+class EntailmentUnavailable(EngramError):
+    pass
+
+
+class Entailment:
+    def __init__(self, tokenizer: Path, weights: Path) -> None:
+        from tokenizers import Tokenizer
+
+        described = Tokenizer.from_file(str(tokenizer))
+        described.padding = described.truncation = None
+        self._tokenizer = described.compile()
+        self._weights = _map_safetensors(weights)
+        table = self._weights["encoder.rel_embeddings.weight"][
+            _NO_DISTANCE - _MOST_TOKENS : _NO_DISTANCE + _MOST_TOKENS
+        ]
+        distances = self._normalised(table, "encoder.LayerNorm")
+        self._distances = [
+            (self._heads(distances, layer, "query"), self._heads(distances, layer, "key")) for layer in range(_LAYERS)
+        ]
+
+    def infer(self, premise: str, hypothesis: str) -> Inference:
+        first, second = (
+            list(self._tokenizer.encode(text, add_special_tokens=False).ids)[: _MOST_TOKENS // 2 - 2]
+            for text in (premise, hypothesis)
+        )
+        tokens = [_START, *first, _SEPARATOR, *second, _SEPARATOR]
+        state = self._normalised(self._weights["embeddings.word_embeddings.weight"][tokens], "embeddings.LayerNorm")
+        for layer in range(_LAYERS):
+            name = f"encoder.layer.{layer}"
+            attended = self._dense(self._attend(state, layer), f"{name}.attention.output.dense")
+            state = self._normalised(state + attended, f"{name}.attention.output.LayerNorm")
+            widened = _gelu(self._dense(state, f"{name}.intermediate.dense"))
+            state = self._normalised(state + self._dense(widened, f"{name}.output.dense"), f"{name}.output.LayerNorm")
+        scores = self._dense(_gelu(self._dense(state[0], "pooler.dense")), "classifier")
+        return Inference(*_softmax(scores).tolist())
+
+    def _attend(self, state: Matrix, layer: int) -> Matrix:
+        """Disentangled attention: word to word, word to distance, and distance to word."""
+        query, key, value = (self._heads(state, layer, role) for role in ("query", "key", "value"))
+        length = len(state)
+        distance_query, distance_key = (
+            each[:, _MOST_TOKENS - length : _MOST_TOKENS + length].swapaxes(1, 2) for each in self._distances[layer]
+        )
+        here, there = np.indices((length, length))
+        distance = here - there + length
+        scores = query @ key.swapaxes(1, 2)
+        scores += (query @ distance_key)[:, here, distance] + (key @ distance_query)[:, there, distance]
+        return (_softmax(scores / math.sqrt(3 * _HEAD_SIZE)) @ value).swapaxes(0, 1).reshape(length, -1)
+
+    def _heads(self, state: Matrix, layer: int, role: str) -> Matrix:
+        projected = self._dense(state, f"encoder.layer.{layer}.attention.self.{role}_proj")
+        return projected.reshape(-1, _HEADS, _HEAD_SIZE).swapaxes(0, 1)
+
+    def _dense(self, state: Matrix, name: str) -> Matrix:
+        return state @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+
+    def _normalised(self, state: Matrix, name: str) -> Matrix:
+        centred = state - state.mean(-1, keepdims=True)
+        scaled: Matrix = centred / np.sqrt(centred.var(-1, keepdims=True) + 1e-7)
+        return scaled * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
+
+
+def load_entailment(*, download: bool) -> Entailment:
+    """The model from the folder in the setting `entailment_model`, or from the Hugging Face cache."""
+    chosen = settings.text("entailment_model")
+    if chosen.lower() == "none":
+        raise EntailmentUnavailable("the entailment model is switched off")
+    try:
+        if chosen:
+            return _open(*(Path(chosen).expanduser() / name for name in _FILES))
+        return _open(*(_from_hub(name, download) for name in _FILES))
+    except EntailmentUnavailable:
+        raise
+    except Exception as error:  # The hub client and the tokenizer raise plain `Exception`s too.
+        cause = str(error).partition("\n")[0]
+        raise EntailmentUnavailable(f"the entailment model {chosen or REPOSITORY} did not load ({cause})") from error
+
+
+_open = cache(Entailment)
+
+
+def _from_hub(name: str, download: bool) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
+        return Path(cached)
+    if not download:
+        raise EntailmentUnavailable("the entailment model is not downloaded yet, which `engram dream` does")
+    return Path(hf_hub_download(REPOSITORY, name))
+
+
+def _map_safetensors(path: Path) -> dict[str, Matrix]:
+    raw = np.asarray(np.memmap(path, np.uint8, "r"))
+    start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
+    return {
+        name.removeprefix("deberta."): raw[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
+        for name, entry in json.loads(raw[8:start].tobytes()).items()
+        if entry.get("dtype") == "F32"
+    }
+
+
+def _gelu(x: Matrix) -> Matrix:
+    return np.asarray(0.5 * x * (1 + np.tanh(0.7978846 * (x + 0.044715 * x * x * x))), np.float32)
+
+
+def _softmax(scores: Matrix) -> Matrix:
+    powers = np.exp(scores - scores.max(-1, keepdims=True))
+    shares: Matrix = powers / powers.sum(-1, keepdims=True)
+    return shares
