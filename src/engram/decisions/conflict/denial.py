@@ -35,7 +35,8 @@ _RETRACTION = re.compile(
 )
 _RETURN = re.compile(r"\b(?:went|gone|switched|moved|changed|reverted|are|is) back (?:to|on) (.+)", re.IGNORECASE)
 _SUPPOSED = re.compile(
-    r"\b(?:if|unless|until|whether|would|could|might|in case|suppose|thinks?|thought|assumes?)\b|^(?:when|once)\b|\?\s*$",
+    r"\b(?:if|unless|until|whether|would|could|might|in case|suppose|thinks?|thought|assumes?)\b"
+    r"|^(?:when|once)\b|\?\s*$",
     re.IGNORECASE,
 )
 _BYGONE = re.compile(
