@@ -142,5 +142,4 @@ def _gelu(x: Matrix) -> Matrix:
 
 def _softmax(scores: Matrix) -> Matrix:
     powers = np.exp(scores - scores.max(-1, keepdims=True))
-    shares: Matrix = powers / powers.sum(-1, keepdims=True)
-    return shares
+    return np.asarray(powers / powers.sum(-1, keepdims=True), np.float32)

@@ -1,0 +1,138 @@
+"""The one way to a language model: a cascade of tiers under a token cap."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from engram.core import settings
+from engram.core.errors import BadInput, EngramError
+from engram.core.redaction import redact
+from engram.models.tiers import Tier, configured_tiers
+
+DEFAULT_TOKEN_CAP = 200_000
+# A tier that gives nothing valid this many times running is given up, rather than paid for again and again.
+_MOST_BAD_ANSWERS = 3
+
+
+class ModelFailure(EngramError):
+    """No tier answered. What was asked can be asked again later."""
+
+
+class TokenCapReached(ModelFailure):
+    pass
+
+
+class UnusableAnswer(ModelFailure):
+    """The models answered, but not validly. Another prompt may fare better; this one will not."""
+
+
+class ModelTool(NamedTuple):
+    name: str
+    description: str
+    # The JSON schema of its arguments.
+    parameters: dict[str, Any]
+    # Given the model's arguments. A `BadInput` is shown to the model, which may try again.
+    call: Callable[[dict[str, Any]], str]
+
+
+class Request[T](NamedTuple):
+    instructions: str
+    prompt: str
+    output: type[T]
+    most_output_tokens: int
+    tools: Sequence[ModelTool] = ()
+    most_steps: int = 3
+
+
+@dataclass
+class Meter:
+    cap: int
+    tokens: int = 0
+    requests: int = 0
+
+    def admit(self, most_tokens: int) -> None:
+        """Refuse a request that could pass the cap, before it is sent."""
+        if self.tokens + most_tokens > self.cap:
+            raise TokenCapReached(
+                f"the cap of {self.cap:,} tokens a run is reached: run again, or raise the setting llm_token_cap"
+            )
+
+
+class LanguageModel:
+    """The configured tiers, for one run. It is false when none may be used.
+
+    Args:
+        private: Whether it will be sent anything from conversations, which cloud tiers get only with consent.
+        token_cap: The most tokens to spend, in and out, instead of the setting `llm_token_cap`.
+    """
+
+    def __init__(self, *, private: bool, token_cap: int | None = None) -> None:
+        cap = settings.number("llm_token_cap", DEFAULT_TOKEN_CAP) if token_cap is None else token_cap
+        self._timeout = settings.number("llm_timeout", 120)
+        if not (0 <= cap < 2**53 and 0 < self._timeout < 2**31):
+            raise BadInput("the token cap must be 0 or more, and the setting llm_timeout above 0")
+        self.meter = Meter(int(cap))
+        # Why tiers were passed over, and how they failed, for the user.
+        self.skipped: list[str] = []
+        self.failures: list[str] = []
+        # The tier that gave the latest answer.
+        self.answered_by = ""
+        self._tiers: list[Tier] = []
+        self._bad_answers: Counter[str] = Counter()
+        for tier in configured_tiers():
+            if obstacle := tier.obstacle(private=private):
+                self.skipped.append(f"{tier.name} was not used, as {obstacle}.")
+            else:
+                self._tiers.append(tier)
+
+    def __bool__(self) -> bool:
+        return bool(self._tiers)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.skipped + [f"{failure}." for failure in self.failures]
+
+    def structured[T](self, instructions: str, prompt: str, output: type[T], *, most_output_tokens: int = 1000) -> T:
+        """An answer in the shape of `output`, a dataclass or pydantic model. An invalid one is asked for again."""
+        return self._cascade(Request(instructions, redact(prompt), output, most_output_tokens))
+
+    def converse(
+        self,
+        instructions: str,
+        prompt: str,
+        tools: Sequence[ModelTool] = (),
+        *,
+        most_steps: int = 6,
+        most_output_tokens: int = 600,
+    ) -> str:
+        """The model's words, after at most `most_steps` requests in which it may call the tools."""
+        return self._cascade(Request(instructions, redact(prompt), str, most_output_tokens, tools, most_steps))
+
+    def _cascade[T](self, request: Request[T]) -> T:
+        from engram.models.providers import run
+
+        unusable = None
+        for tier in list(self._tiers):
+            try:
+                # Waiting and retrying is worth it only where there is no tier to fall to.
+                answer = run(tier, request, self.meter, self._timeout, retries=int(tier == self._tiers[-1]))
+            except TokenCapReached:
+                raise
+            except UnusableAnswer as error:
+                unusable = error
+                self._bad_answers[tier.name] += 1
+                if self._bad_answers[tier.name] == _MOST_BAD_ANSWERS:
+                    self._give_up(tier, f"{tier.name} gave no valid answer {_MOST_BAD_ANSWERS} times running")
+            except ModelFailure as error:
+                self._give_up(tier, str(error))
+            else:
+                self.answered_by, self._bad_answers[tier.name] = tier.name, 0
+                return answer
+        raise unusable or ModelFailure(
+            "; ".join(self.failures) or "no language model is configured: name one in the setting llm (ENGRAM_LLM)"
+        )
+
+    def _give_up(self, tier: Tier, failure: str) -> None:
+        self._tiers.remove(tier)
+        self.failures.append(failure)

@@ -1,0 +1,164 @@
+"""Runs one request on one tier through pydantic-ai. Importing this takes about a second."""
+
+import asyncio
+import json
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pydantic_ai
+from pydantic_ai import Agent, NativeOutput, Tool, exceptions
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import UsageLimits
+
+from engram.core.errors import BadInput, EngramError
+from engram.core.redaction import SECRET, redact
+from engram.core.text import shorten
+from engram.models.language import Meter, ModelFailure, ModelTool, Request, UnusableAnswer
+from engram.models.tiers import Tier
+from engram.models.tokens import count_tokens
+
+# Its banner would write to the terminal, and ask its makers' server for a newer version.
+pydantic_ai.BANNER_ENABLED = False
+
+# Other tokenizers count more tokens than o200k does, and every provider adds some framing.
+_TOKEN_MARGIN = 1.3
+_FAULTS: tuple[tuple[type[BaseException], str], ...] = (
+    (TimeoutError, "did not answer in time: raise the setting llm_timeout, or choose a smaller model"),
+    (exceptions.ModelTimeoutError, "did not answer in time: raise the setting llm_timeout, or choose a smaller model"),
+    (exceptions.ModelConnectionError, "cannot be reached: check that its server runs, and its address"),
+    (exceptions.ModelRateLimitError, "is limiting requests (429): try again later"),
+    (exceptions.ModelAuthenticationError, "refused the key: check it"),
+    (exceptions.ModelNotFoundError, "is unknown to its server: check the name, or pull the model"),
+)
+
+
+def run[T](tier: Tier, request: Request[T], meter: Meter, timeout: float, *, retries: int) -> T:
+    """Raises `UnusableAnswer` where the fault lies with this request, and `ModelFailure` where with the tier."""
+    settings = ModelSettings(max_tokens=request.most_output_tokens, timeout=timeout, max_retries=retries)
+    if tier.is_local:
+        settings["temperature"] = 0
+    if tier.provider == "ollama":
+        # Ollama reads only the older name of the limit.
+        settings["extra_body"] = {"max_tokens": request.most_output_tokens}
+    try:
+        return _finish(_ask(tier, request, _Metered(_model(tier), meter, timeout * (retries + 1)), settings))
+    except EngramError:
+        raise
+    except (
+        exceptions.UnexpectedModelBehavior,
+        exceptions.UsageLimitExceeded,
+        exceptions.ModelContextWindowExceededError,
+    ) as error:
+        if isinstance(error, exceptions.ModelInvalidResponseError):
+            raise ModelFailure(f"{tier.name} does not speak this provider's protocol: check its address") from error
+        raise UnusableAnswer(f"{tier.name} gave no valid answer ({_told(error, tier)})") from error
+    except Exception as error:  # Each provider's library has errors of its own.
+        fault = next((words for kind, words in _FAULTS if isinstance(error, kind)), f"failed ({_told(error, tier)})")
+        raise ModelFailure(f"{tier.name} {fault}") from error
+
+
+def _finish[T](work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()
+
+
+async def _ask[T](tier: Tier, request: Request[T], model: Model, settings: ModelSettings) -> T:
+    # Small models keep to a schema that their server enforces far better than they call tools.
+    enforced = request.output is not str and tier.provider in ("ollama", "openai")
+    agent: Agent[None, T] = Agent(
+        model,
+        output_type=NativeOutput(request.output) if enforced else request.output,
+        instructions=request.instructions,
+        tools=[_tool(each) for each in request.tools],
+        model_settings=settings,
+        retries=2 if request.tools else 1,
+    )
+    async with agent:
+        result = await agent.run(request.prompt, usage_limits=UsageLimits(request_limit=request.most_steps))
+    return result.output
+
+
+def _tool(offered: ModelTool) -> Tool[None]:
+    def call(**arguments: Any) -> str:
+        try:
+            return redact(offered.call(arguments))
+        except BadInput as error:
+            return f"Error: {error}"
+
+    return Tool.from_schema(call, offered.name, offered.description, offered.parameters, sequential=True)
+
+
+class _Metered(WrapperModel):
+    """Holds every request to the cap and the deadline, retries and tool steps included."""
+
+    def __init__(self, model: Model, meter: Meter, deadline: float) -> None:
+        super().__init__(model)
+        self._meter, self._deadline = meter, deadline
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        sent = _size(messages, model_request_parameters)
+        self._meter.admit(int(sent * _TOKEN_MARGIN) + (model_settings or {}).get("max_tokens", 0))
+        async with asyncio.timeout(self._deadline):
+            response = await super().request(messages, model_settings, model_request_parameters)
+        self._meter.requests += 1
+        # Some servers report no usage, and the cap must hold for them too.
+        self._meter.tokens += response.usage.total_tokens or sent + _size([response])
+        return response
+
+
+def _size(messages: list[ModelMessage], parameters: ModelRequestParameters | None = None) -> int:
+    pieces: list[object] = [getattr(messages[-1], "instructions", "")]
+    pieces += [getattr(part, "content", None) or getattr(part, "args", "") for each in messages for part in each.parts]
+    if parameters:
+        tools = [*parameters.function_tools, *parameters.output_tools]
+        pieces += [(tool.name, tool.description, tool.parameters_json_schema) for tool in tools]
+        pieces += [parameters.output_object.json_schema] if parameters.output_object else []
+    return count_tokens(json.dumps(pieces, default=str, ensure_ascii=False))
+
+
+def _model(tier: Tier) -> Model:
+    # A server of the user's own needs no key, but the libraries insist on one.
+    key = tier.key or "none"
+    if tier.provider == "anthropic":
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        return AnthropicModel(tier.model, provider=AnthropicProvider(api_key=key, base_url=tier.url or None))
+    if tier.provider == "gemini":
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
+        return GoogleModel(tier.model, provider=GoogleProvider(api_key=key, base_url=tier.url or None))
+    if tier.provider == "openrouter":
+        from pydantic_ai.models.openrouter import OpenRouterModel
+        from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+        return OpenRouterModel(tier.model, provider=OpenRouterProvider(api_key=key, base_url=tier.url or None))
+    if tier.provider == "ollama":
+        from pydantic_ai.models.ollama import OllamaModel
+        from pydantic_ai.providers.ollama import OllamaProvider
+
+        return OllamaModel(tier.model, provider=OllamaProvider(f"{tier.url.removesuffix('/v1')}/v1", key))
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    return OpenAIChatModel(tier.model, provider=OpenAIProvider(tier.url or None, key))
+
+
+def _told(error: Exception, tier: Tier) -> str:
+    """A server may repeat the key in its complaint."""
+    text = str(error) or type(error).__name__
+    return shorten(redact(text.replace(tier.key, SECRET) if tier.key else text), 160)

@@ -1,0 +1,109 @@
+"""The language models that the user has configured, in the order in which they are tried.
+
+A model is used only when the setting `llm` names it. A key in the environment enables nothing by itself.
+"""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from engram.core import settings
+from engram.core.answer import Row
+from engram.core.errors import BadInput
+from engram.core.text import listing
+
+
+class _Provider(NamedTuple):
+    # Empty where the provider's own library knows the address.
+    url: str
+    key_names: tuple[str, ...]
+    # Whether it can be a server of the user's own.
+    self_hosted: bool = False
+
+
+_PROVIDERS = {
+    "ollama": _Provider("http://localhost:11434", ("OLLAMA_API_KEY",), self_hosted=True),
+    "openai": _Provider("", ("OPENAI_API_KEY",), self_hosted=True),
+    "openrouter": _Provider("", ("OPENROUTER_API_KEY",)),
+    "anthropic": _Provider("", ("ANTHROPIC_API_KEY",)),
+    "gemini": _Provider("", ("GEMINI_API_KEY", "GOOGLE_API_KEY")),
+}
+
+
+@dataclass(frozen=True)
+class Tier:
+    provider: str
+    model: str
+    url: str
+    key: str = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}:{self.model}"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether what it is sent stays on this machine. Ollama forwards its "cloud" models."""
+        if not _PROVIDERS[self.provider].self_hosted or self.model.endswith((":cloud", "-cloud")):
+            return False
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    def obstacle(self, *, private: bool) -> str:
+        """Why it cannot be used, or ''. `private` is for text from conversations."""
+        provider = _PROVIDERS[self.provider]
+        if not self.key and not (provider.self_hosted and self.url):
+            return f"it has no key: set {provider.key_names[0]}"
+        if private and not self.is_local and not settings.flag("llm_cloud"):
+            return "conversations would leave this machine: allow that with the setting llm_cloud (ENGRAM_LLM_CLOUD)"
+        return ""
+
+
+def configured_tiers() -> list[Tier]:
+    """Local ones first, and otherwise as listed."""
+    names = [name for name in dict.fromkeys(settings.words("llm")) if name.lower() != "none"]
+    return sorted(map(_tier, names), key=lambda tier: not tier.is_local)
+
+
+def tier_states() -> list[Row]:
+    """For `doctor`: what each configured tier may be used for. No server is contacted."""
+    rows = []
+    for tier in configured_tiers():
+        if obstacle := tier.obstacle(private=False):
+            state = f"not used, as {obstacle}"
+        elif obstacle := tier.obstacle(private=True):
+            state = f"used for public text only, as {obstacle}"
+        else:
+            state = "configured"
+        usable = not tier.obstacle(private=False)
+        rows.append({"model": tier.name, "local": tier.is_local, "usable": usable, "state": state})
+    return rows
+
+
+def _tier(name: str) -> Tier:
+    provider_name, _, model = (part.strip() for part in name.partition(":"))
+    provider_name = provider_name.lower()
+    if provider_name not in _PROVIDERS or not model:
+        raise BadInput(
+            f"the setting llm (ENGRAM_LLM) names '{name}': write PROVIDER:MODEL, such as ollama:qwen3:8b, "
+            f"where PROVIDER is {listing(list(_PROVIDERS), 'or')}"
+        )
+    provider = _PROVIDERS[provider_name]
+    url = settings.text(f"{provider_name}_url", provider.url).rstrip("/")
+    if url and not _is_web_address(url):
+        raise BadInput(f"the setting {provider_name}_url must be an http:// or https:// address")
+    key = next((found for each in provider.key_names if (found := os.environ.get(each, "").strip())), "")
+    return Tier(provider_name, model, url, key)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
