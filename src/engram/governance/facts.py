@@ -1,0 +1,125 @@
+"""What files have said over time: each statement once, with the span for which it held."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from engram.core.clock import FOREVER
+from engram.store.database import Store
+
+# Its kind, then its values.
+type Statement = tuple[Any, ...]
+type Span = tuple[int, int]
+
+_OF_PROJECT = """
+SELECT repository_id, file, kind, fact, valid_from, valid_to, sha, line FROM governance_facts
+WHERE repository_id IN (SELECT id FROM repositories WHERE project_id = ?) AND kind IN (SELECT value FROM json_each(?))
+ORDER BY repository_id, valid_from, line, file, fact"""
+_OF_FILE = (
+    "SELECT kind, fact, valid_from, valid_to, sha, line FROM governance_facts WHERE repository_id = ? AND file = ?"
+)
+
+
+class Fact(NamedTuple):
+    repository_id: int
+    file: str
+    kind: str
+    values: list[Any]
+    valid_from: int
+    valid_to: int
+    sha: str
+    line: int
+
+    @property
+    def span(self) -> Span:
+        return self.valid_from, self.valid_to
+
+
+def stored_facts(store: Store, project_id: int, *kinds: str) -> dict[str, list[Fact]]:
+    """By kind, oldest first within each repository."""
+    facts: dict[str, list[Fact]] = defaultdict(list)
+    for repository_id, file, kind, fact, *rest in store.rows(_OF_PROJECT, (project_id, json.dumps(kinds))):
+        facts[kind].append(Fact(repository_id, file, kind, json.loads(fact), *rest))
+    return facts
+
+
+@dataclass(slots=True)
+class _Held:
+    valid_from: int
+    valid_to: int
+    sha: str
+    line: int
+
+
+class FileLog:
+    """Takes one file's versions in order, going on from those already stored."""
+
+    def __init__(self, store: Store, repository_id: int, file: str) -> None:
+        self._store = store
+        self._key = (repository_id, file)
+        self.current: dict[Statement, _Held] = {}
+        self._ended: list[tuple[Statement, _Held]] = []
+        self._latest = 0
+        for kind, fact, *rest in store.rows(_OF_FILE, self._key):
+            statement, held = (kind, *json.loads(fact)), _Held(*rest)
+            if held.valid_to == FOREVER:
+                self.current[statement] = held
+            else:
+                self._ended.append((statement, held))
+            self._latest = max(self._latest, held.valid_from if held.valid_to == FOREVER else held.valid_to)
+
+    def record(self, statements: dict[Statement, int], at: int, sha: str) -> None:
+        """`statements` is all that the new version says, each with its line."""
+        # Commit dates can run backwards, but one file's versions must not.
+        at = max(at, self._latest)
+        for statement in self.current.keys() - statements.keys():
+            held = self.current.pop(statement)
+            held.valid_to = self._latest = at
+            if held.valid_from < at:
+                self._ended.append((statement, held))
+        for statement, line in statements.items():
+            if kept := self.current.get(statement):
+                kept.line = line
+            else:
+                self.current[statement] = _Held(at, FOREVER, sha, line)
+                self._latest = at
+
+    def save(self) -> None:
+        self._store.execute("DELETE FROM governance_facts WHERE repository_id = ? AND file = ?", self._key)
+        self._store.execute_many(
+            "INSERT INTO governance_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (*self._key, kind, json.dumps(values), held.valid_from, held.valid_to, held.sha, held.line)
+                for (kind, *values), held in (*self._ended, *self.current.items())
+            ),
+        )
+
+
+def overlap(first: Span, second: Span) -> Span | None:
+    start, end = max(first[0], second[0]), min(first[1], second[1])
+    return (start, end) if start < end else None
+
+
+def outside(span: Span, holes: Iterable[Span]) -> Iterator[Span]:
+    """What is left of a span without these."""
+    start, end = span
+    for hole in sorted(holes):
+        if overlap((start, end), hole):
+            if start < hole[0]:
+                yield start, hole[0]
+            start = hole[1]
+    if start < end:
+        yield start, end
+
+
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """The same time, with spans that touch made one."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged

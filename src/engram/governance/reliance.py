@@ -1,0 +1,24 @@
+"""RELIES_ON: an author relies on whoever approved their changes in the past year."""
+
+from engram.graph.client import Graph
+from engram.graph.layer import Derivation
+
+# Binds `decider` and `act` for each `change`. Where no approval is recorded, merging another's change stands for one.
+DECIDED = """
+OPTIONAL MATCH (change)<-[approval:APPROVED|SELF_APPROVED]-() WITH {keep}change, count(approval) AS approvals
+MATCH (change)<-[act:APPROVED|MERGED]-(decider:Person)
+WHERE type(act) = 'APPROVED' OR (approvals = 0 AND NOT (change)<-[:AUTHORED]-(decider))"""
+
+PAIRS = f"""
+MATCH (change:Change) WHERE $as_of - 31536000 < change.at AND change.at <= $as_of WITH change{DECIDED.format(keep="")}
+WITH change, act, decider
+MATCH (change)<-[:AUTHORED]-(author:Person) WHERE author <> decider
+WITH author, decider, count(DISTINCT change) AS n, sum(CASE type(act) WHEN 'MERGED' THEN 1 ELSE 0 END) AS merges"""
+
+
+def _cache(graph: Graph, now: int) -> None:
+    graph.write("MATCH (:Person)-[relies:RELIES_ON]->(:Person) DELETE relies")
+    graph.write(PAIRS + "\nCREATE (author)-[:RELIES_ON {n: n, merges: merges}]->(decider)", {"as_of": now})
+
+
+RELIES_ON = Derivation("relies_on", ("Change", "AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED"), _cache)

@@ -1,0 +1,82 @@
+"""Reads architecture decision records, in Nygard's form and in MADR's."""
+
+import posixpath
+import re
+
+from engram.sources.bounded_yaml import Mapping, Unreadable, load, texts
+from engram.sources.handles import handles_in
+from engram.sources.proposals.markdown import sections, split_front_matter
+from engram.sources.proposals.records import ADR, UNKNOWN, WrittenProposal, status_of
+
+_PATH = re.compile(
+    r"(?i)(?:^|/)(?:\.?adrs?|(?:[\w-]+[-_])?decisions|[\w-]*decision[-_](?:records?|log))/(?:[^/]+/)?"
+    r"(?:adr[-_]?)?\d+[^/]*\.(?:md|markdown)$|(?:^|/)adr[-_]?\d+[^/]*\.md$"
+)
+_NOT_A_RECORD = re.compile(
+    r"(?i)(?:^|/)(?:testdata|tests?|fixtures|vendor|node_modules)/|/(?:adr[-_]?)?\d+[-_](?:adr[-_])?template\.md$"
+)
+_FIELD = re.compile(r"(?m)^[ \t*|+-]{0,8}([A-Za-z][A-Za-z -]{3,20}?)[* ]{0,3}[:|][* \t]{0,8}(\S.*)$")
+_NUMBERING = re.compile(r"(?i)^\[?(?:adr[-_ #]*\d+\]?[.:]?|\d+[.:]|0\d+|\d+ [-–—])[\s:–—-]*")
+_REPLACEMENT = re.compile(r"(?i)\b(?:(super[sc]eded|replaced)[- ]by|super[sc]edes|replaces)\b([^\n]*)")
+_REFERENCE = re.compile(r"(?i)\]\(([^)\s]+)\)|\badr[-_ #]*(\d+)|^[\s:*\[#]*(\d+)\b")
+_DECIDERS = ("deciders", "decision-makers", "decision makers", "approvers", "approved by")
+
+
+def is_adr(path: str) -> bool:
+    return bool(_PATH.search(path)) and not _NOT_A_RECORD.search(path)
+
+
+def read_adr(path: str, text: str) -> WrittenProposal:
+    """Raises `Unreadable` for a text with neither a status nor a decision."""
+    front_matter, body = split_front_matter(text)
+    parts = sections(body)
+    opening = "\n".join(part.text for part in parts[:2])
+    fields = {key.lower(): value.strip(" |") for key, value in reversed(_FIELD.findall(opening))}
+    fields |= _front_matter_fields(front_matter)
+    by_heading = {part.heading.lower(): part.text.strip() for part in reversed(parts)}
+    status = fields.get("status") or by_heading.get("status", "")
+    if not status and not any("decision" in heading for heading in by_heading):
+        raise Unreadable("it has neither a status nor a decision")
+    name = posixpath.basename(path)
+    number = re.match(r"(?i)(?:adr[-_]?)?(?!\d{4}-\d\d-\d\d)([0-9]{1,6})(?!\d)", name)
+    title = fields.get("title") or next((part.heading for part in parts[1:2] if part.heading.lower() != "status"), "")
+    proposal = WrittenProposal(
+        kind=ADR,
+        number=int(number[1]) if number else None,
+        title=_NUMBERING.sub("", title) or posixpath.splitext(name)[0],
+        status=status_of(status.partition("\n")[0]),
+        authors=_handles(fields, ("author", "authors")),
+        approvers=_handles(fields, _DECIDERS),
+    )
+    declared = [f"{key} {value}" for key, value in fields.items() if _REPLACEMENT.match(key)]
+    _add_replacements(proposal, "\n".join([status, *declared, by_heading.get("links", "")]))
+    return proposal
+
+
+def _add_replacements(proposal: WrittenProposal, text: str) -> None:
+    for line in text.split("\n"):
+        # A record that is replaced in part still holds for the rest.
+        if (found := _REPLACEMENT.search(line)) and not re.search(r"(?i)\bpart(?:ly|ially)?\b", line[: found.start()]):
+            references = ["".join(groups) for groups in _REFERENCE.findall(found[2])]
+            links = [each for each in references if not each.isdigit()]
+            (proposal.replaced_by if found[1] else proposal.replaces).extend(links or references)
+    if proposal.status == "partly superseded":
+        proposal.replaced_by.clear()
+    elif proposal.replaced_by and proposal.status in ("accepted", UNKNOWN):
+        proposal.status = "superseded"
+
+
+def _front_matter_fields(front_matter: str) -> dict[str, str]:
+    try:
+        fields = load(front_matter)
+    except Unreadable:
+        # `deciders: @ada` is common, and is not YAML.
+        return {key.lower(): value.strip("\"'") for key, value in _FIELD.findall(front_matter)}
+    return (
+        {key.lower(): ", ".join(texts(value)) for key, value in fields.items()} if isinstance(fields, Mapping) else {}
+    )
+
+
+def _handles(fields: dict[str, str], keys: tuple[str, ...]) -> list[str]:
+    """Only what is marked with `@`: a bare word here is a given name."""
+    return list(dict.fromkeys(name for key in keys if "@" in fields.get(key, "") for name in handles_in(fields[key])))
