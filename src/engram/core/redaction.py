@@ -31,6 +31,14 @@ _RULES: tuple[tuple[tuple[str, ...], str, str], ...] = (
         r"(?=[\w+/!@#%^&*-]{0,200}\d)(?=[\w+/!@#%^&*-]{0,200}[a-z])[\w+/=!@#%^&*-]{8,}+(?!\.\w|[(\[])",
         rf"\1{SECRET}",
     ),
+    (
+        ("passw", "secret", "_token", "_key"),
+        # In a variable's assignment, an option or quotes, letters alone are a secret too.
+        r"((?:\b[A-Z_]{0,60}(?:PASSWORD|PASSWD|SECRET|_TOKEN|(?:API|ACCESS|SECRET)_KEY)=|--password=)[\"']?"
+        r"|(?i:passw(?:or)?d)[\"']?[ \t]*[:=][ \t]*[\"'])(?![$<{\[(])[^\s\"'`]{6,}",
+        rf"\1{SECRET}",
+    ),
+    (("hooks.slack.com",), r"(hooks\.slack\.com/\w+/)[\w/]{20,}", rf"\1{SECRET}"),
     (("@",), r"<[^\s<>@]{1,100}@[^\s<>@]{1,200}>", f"<{ADDRESS}>"),
     (
         ("@",),
@@ -49,3 +57,14 @@ def redact(text: str) -> str:
                 text = re.sub(pattern, replacement, text)
                 break
     return text.replace("\0", "")
+
+
+def without_private(text: str) -> str:
+    """The text without what lies between `<private>` tags, which may nest. One left open hides the rest."""
+    kept, depth = [], 0
+    for position, piece in enumerate(re.split(r"(?i)(</?private\s{0,9}>)", text)):
+        if position % 2:
+            depth = max(0, depth - 1) if piece.startswith("</") else depth + 1
+        elif not depth:
+            kept.append(piece)
+    return "".join(kept)

@@ -1,0 +1,42 @@
+"""Keeps the vectors up with the text, and says so when there is no model to do it."""
+
+from engram.core.answer import Answer
+from engram.core.errors import EngramError
+from engram.core.progress import Progress, silent
+from engram.core.text import count
+from engram.models.embedder import ModelUnavailable, chosen_name, load_embedder
+from engram.store.database import Store
+
+
+def embed_waiting(store: Store, progress: Progress = silent, most: int | None = None) -> tuple[int, list[str]]:
+    """How many chunks were embedded, and notes on what stood in the way."""
+    if not store.value("SELECT 1 FROM unembedded"):
+        return 0, []
+    from engram.memory import vectors
+
+    try:
+        embedder = vectors.embedder_for(store)
+        return vectors.catch_up(store, embedder, progress, most), mismatch(embedder.name)
+    except ModelUnavailable as reason:
+        waiting = count(vectors.waiting(store), "passage")
+        return 0, [f"No embedding model ({reason}): {waiting} can be found by words only, until a later ingest has one."]
+
+
+def mismatch(used: str) -> list[str]:
+    chosen = chosen_name()
+    return [] if used == chosen else [f"The vectors are {used}'s, not {chosen}'s: `engram reembed` changes over."]
+
+
+def reembed(store: Store, progress: Progress) -> Answer:
+    from engram.memory import vectors
+
+    name = chosen_name()
+    try:
+        embedder = load_embedder(name)
+        # The old vectors go only once the new model has shown that it works.
+        embedder.query("a trial")
+    except ModelUnavailable as reason:
+        raise EngramError(f"cannot embed with {name}, so the vectors stay as they are: {reason}") from None
+    vectors.start_over(store, name)
+    embedded = vectors.catch_up(store, embedder, progress)
+    return Answer(summary=f"Embedded {count(embedded, 'passage')} with {name}.", totals={"embedded": embedded})

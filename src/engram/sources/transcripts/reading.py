@@ -1,0 +1,160 @@
+"""Tells a transcript's format by its content, and reads it from where the last reading ended."""
+
+import codecs
+import hashlib
+import io
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from engram.core.text import decode
+from engram.sources.transcripts import aider, chatgpt, claude_code, codex, cursor, gemini, opencode, plain
+from engram.sources.transcripts.documents import LARGEST_RECORD, document_records
+from engram.sources.transcripts.records import Format, Malformed, Message, Problem, State
+
+# The more particular first.
+FORMATS = {each.FORMAT.agent: each.FORMAT for each in (claude_code, codex, gemini, opencode, chatgpt, cursor, plain, aider)}
+
+# How far into a file its format must show.
+_FIRST_RECORDS = 200
+_FIRST_BYTES = 2**20
+_CHECKED_BYTES = 4096
+_UNKNOWN = "is in no format that Engram reads"
+
+# A record, or what was wrong with it, and its line (0 in a document).
+type _Numbered = tuple[int, Any]
+
+
+@dataclass
+class Bookmark:
+    """Where a file that only grows was left. Documents are rewritten whole, and so are read whole."""
+
+    agent: str = ""
+    offset: int = 0
+    line: int = 0
+    # A hash of the file's start and of the bytes before the offset, which shows a file that was replaced.
+    check: str = ""
+    state: State = field(default_factory=dict)
+    # Whether the file ends in a half-written line.
+    unfinished: bool = False
+
+
+def read_transcript(path: Path, bookmark: Bookmark) -> Iterator[Message | Problem]:
+    """What lies after the bookmark, which moves along. The file is only read."""
+    try:
+        with path.open("rb") as stream:
+            if not bookmark.offset or bookmark.check != _check(stream, bookmark.offset):
+                vars(bookmark).update(vars(Bookmark()))
+            bookmark.state["path"], bookmark.unfinished = str(path), False
+            yield from _messages(_records(path, stream, bookmark), bookmark)
+            if bookmark.offset:
+                bookmark.check = _check(stream, bookmark.offset)
+    except Malformed as error:
+        bookmark.offset = 0
+        yield Problem(0, str(error))
+
+
+def _check(stream: BinaryIO, offset: int) -> str:
+    digest = hashlib.sha256()
+    for start in (0, max(0, offset - _CHECKED_BYTES)):
+        stream.seek(start)
+        digest.update(stream.read(min(offset, _CHECKED_BYTES)))
+    return digest.hexdigest()[:16]
+
+
+def _records(path: Path, stream: BinaryIO, bookmark: Bookmark) -> Iterator[_Numbered]:
+    if bookmark.offset:
+        return _aider_records(stream, bookmark) if bookmark.agent == "aider" else _line_records(stream, bookmark)
+    stream.seek(0)
+    head = stream.read(_FIRST_BYTES)
+    stream.seek(0)
+    if head.startswith(b"SQLite format 3\0"):
+        return ((0, record) for record in opencode.database_records(path))
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _document(stream, "utf-16")
+    head = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not head.startswith((b"{", b"[")) and f"\n{aider.SESSION}".encode() in b"\n" + head:
+        bookmark.agent = "aider"
+        return _aider_records(stream, bookmark)
+    if _is_document(head):
+        return _document(stream, "utf-8-sig")
+    return _line_records(stream, bookmark)
+
+
+def _is_document(head: bytes) -> bool:
+    first, _, rest = head.partition(b"\n")
+    if rest.startswith(b'{"') and first.strip() != b"[":
+        return False
+    # A small document on one line reads as well as a line does.
+    is_long_list = len(first) > _FIRST_BYTES // 2 and b'"messages":' in first[:_CHECKED_BYTES]
+    return first.startswith(b"[") or first.strip() == b"{" or is_long_list
+
+
+def _document(stream: BinaryIO, encoding: str) -> Iterator[_Numbered]:
+    with io.TextIOWrapper(stream, encoding, errors="replace") as text:
+        yield from ((0, record) for record in document_records(text))
+
+
+def _lines(stream: BinaryIO, bookmark: Bookmark) -> Iterator[tuple[int, bytes | None]]:
+    """Each line with its number; None for one that is too long to hold."""
+    stream.seek(bookmark.offset)
+    for number in itertools.count(bookmark.line + 1):
+        if not (line := stream.readline(LARGEST_RECORD)):
+            return
+        too_long = len(line) == LARGEST_RECORD
+        while too_long and line and not line.endswith(b"\n"):
+            line = stream.readline(_FIRST_BYTES)
+        yield number, None if too_long else line.removeprefix(codecs.BOM_UTF8)
+
+
+def _line_records(stream: BinaryIO, bookmark: Bookmark) -> Iterator[_Numbered]:
+    for number, line in _lines(stream, bookmark):
+        ended = line is None or line.endswith(b"\n")
+        if line is None:
+            yield number, Problem(number, f"is over {LARGEST_RECORD >> 20} MB")
+        elif line.strip():
+            record = Problem(number, "is not valid JSON")
+            with suppress(ValueError, RecursionError):
+                record = json.loads(decode(line))
+            if isinstance(record, Problem) and not ended and (bookmark.agent or line.lstrip().startswith(b"{")):
+                bookmark.unfinished = True
+                return
+            yield number, record
+        bookmark.offset, bookmark.line = stream.tell(), number if ended else number - 1
+
+
+def _aider_records(stream: BinaryIO, bookmark: Bookmark) -> Iterator[_Numbered]:
+    lines = ((number, decode(line or b"")) for number, line in _lines(stream, bookmark))
+    for number, record in aider.passages(lines):
+        bookmark.line = number - 1 + len(record["lines"])
+        yield number, record
+    # Aider appends a whole message at a time, so the file's end is a message's end.
+    bookmark.offset = stream.tell()
+
+
+def _messages(records: Iterator[_Numbered], bookmark: Bookmark) -> Iterator[Message | Problem]:
+    passed: list[_Numbered] = []
+    while not bookmark.agent and len(passed) < _FIRST_RECORDS and (numbered := next(records, None)):
+        passed.append(numbered)
+        if isinstance(numbered[1], dict):
+            bookmark.agent = next((name for name, each in FORMATS.items() if each.recognises(numbered[1])), "")
+    if not bookmark.agent:
+        bookmark.offset = 0
+        if passed:
+            raise Malformed(_UNKNOWN)
+        return
+    for number, record in itertools.chain(passed, records):
+        yield from _read_record(FORMATS[bookmark.agent], number, record, bookmark.state)
+
+
+def _read_record(format: Format, number: int, record: Any, state: State) -> Iterable[Message | Problem]:
+    if not isinstance(record, dict):
+        return [record if isinstance(record, Problem) else Problem(number, "is not a JSON object")]
+    try:
+        return list(format.read(record, state))
+    except Malformed as error:
+        return [Problem(number, str(error))]
