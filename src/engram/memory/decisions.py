@@ -1,6 +1,8 @@
-"""Copies the project's decisions into the search index when it is next used, so that a build does not pay for it."""
+"""Copies the decisions in force into the search index when it is next used, so that a build does not pay for it."""
 
-from engram.decisions.record import DECISIONS
+from engram.core.clock import FOREVER
+from engram.decisions.record import DECISIONS, stored_decisions, verdicts
+from engram.decisions.validity import validities
 from engram.memory import index
 from engram.store.database import Store
 
@@ -10,11 +12,13 @@ def index_decisions(store: Store, project_id: int) -> None:
     if store.meta(key) == store.revisions(project_id).get(DECISIONS, ""):
         return
     with store.writing():
-        sql = "SELECT id, statement, quote, valid_from FROM decisions WHERE project_id = ?"
-        decisions = store.rows(sql, (project_id,))
+        stored, said = stored_decisions(store, project_id), verdicts(store, project_id)
+        holding = {each for each, validity in validities(stored).items() if validity.valid_to == FOREVER}
+        in_force = {each.id: each for each in stored if each.id in holding and said.get(each.id) != "rejected"}
         indexed = store.rows("SELECT item FROM chunks WHERE project_id = ? AND kind = 'decision'", (project_id,))
-        index.remove(store, project_id, list({row[0] for row in indexed} - {row[0] for row in decisions}))
-        for decision_id, statement, quote, at in decisions:
-            text = quote if statement.rstrip(".…") in quote else f"{statement}\n{quote}"
-            index.put(store, project_id, "decision", decision_id, at, text)
-        store.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, store.revisions(project_id)[DECISIONS]))
+        index.remove(store, project_id, [item for (item,) in indexed if item not in in_force])
+        for item, decision in in_force.items():
+            repeats = decision.statement.rstrip(".…") in decision.quote
+            text = decision.quote if repeats else f"{decision.statement}\n{decision.quote}"
+            index.put(store, project_id, "decision", item, decision.valid_from, text)
+        store.execute("REPLACE INTO meta VALUES (?, ?)", (key, store.revisions(project_id).get(DECISIONS, "")))

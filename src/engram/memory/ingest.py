@@ -46,7 +46,11 @@ class _Run:
 
 
 def ingest(
-    store: Store, paths: list[str], project: str | None = None, progress: Progress = silent, here: Checkout | None = None
+    store: Store,
+    paths: list[str],
+    project: str | None = None,
+    progress: Progress = silent,
+    here: Checkout | None = None,
 ) -> Answer:
     """Store what is new in the files and folders named, or in each agent's usual place.
 

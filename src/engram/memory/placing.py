@@ -60,7 +60,11 @@ def checked_name(name: str) -> str:
 def place_of_checkout(store: Store, checkout: Checkout) -> Place:
     checkout = _original(checkout)
     known = projects.repositories_like(store, checkout)
-    project = projects.project_with_id(store, known[0].project_id) if known else workplaces.project_discussed_in(store, checkout)
+    project = (
+        projects.project_with_id(store, known[0].project_id)
+        if known
+        else workplaces.project_discussed_in(store, checkout)
+    )
     name = project.name if project else projects.free_name(checkout, workplaces.names_of_other_repositories(store))
     return Place(name, str(checkout.folder), str(checkout.git_folder), checkout.remote.url if checkout.remote else "")
 

@@ -51,7 +51,9 @@ class Recorder:
         previous = latest.get(message.conversation, 0)
         if said:
             # A message with no id is known by all that came before it.
-            key = latest[message.conversation] = digest(agent, message.lineage, message.id or previous, message.role, said)
+            key = latest[message.conversation] = digest(
+                agent, message.lineage, message.id or previous, message.role, said
+            )
             if not (known := self.store.rows("SELECT exchange_id FROM messages WHERE key = ?", (key,))):
                 self._add_new(agent, message, redact(without_private(said)).strip(), key, previous)
             elif self.moving and known[0][0]:
@@ -109,7 +111,9 @@ class Recorder:
     def _paths(self, call: Call, folder: str) -> list[str]:
         paths = [path.replace("\\", "/") for path in call.paths]
         inside = f"{folder.rstrip('/')}/" if folder else ""
-        return [redact(path.removeprefix(inside).removeprefix("./")) for path in paths if not self.exclusions.has_path(path)]
+        return [
+            redact(path.removeprefix(inside).removeprefix("./")) for path in paths if not self.exclusions.has_path(path)
+        ]
 
     def _exchange_of(self, key: int) -> Exchange | None:
         exchange_id = self.store.value("SELECT exchange_id FROM messages WHERE key = ?", (key,))
@@ -127,7 +131,9 @@ class Recorder:
             guess = self.placer.guess(folder, message.remote)
             # A name given once says nothing of where the folder's other conversations belong.
             place = Place(self.project) if self.project else guess
-            if self.exclusions.has_path(folder) or any(self.exclusions.has_project(each.project) for each in (guess, place)):
+            if self.exclusions.has_path(folder) or any(
+                self.exclusions.has_project(each.project) for each in (guess, place)
+            ):
                 self.tally.excluded.add((self.file_key, message.conversation))
                 self._places[message.conversation] = None
             else:
@@ -140,7 +146,9 @@ class Recorder:
             place = self._place(message)
             assert place
             identity = (settle(self.store, place), agent, message.conversation or self.file_key)
-            known = self.store.value("SELECT id FROM conversations WHERE project_id = ? AND agent = ? AND key = ?", identity)
+            known = self.store.value(
+                "SELECT id FROM conversations WHERE project_id = ? AND agent = ? AND key = ?", identity
+            )
             row = (*identity, redact(self._folder(message)), message.delegated)
             created = known or self.store.execute("INSERT INTO conversations VALUES (NULL, ?, ?, ?, ?, ?)", row)
             self._conversations[message.conversation] = identity[0], created

@@ -4,7 +4,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from engram.sources.transcripts.records import Format, Message, Record, State, calls_in, mapping, moment, string, text_of
+from engram.sources.transcripts.records import (
+    Format,
+    Message,
+    Record,
+    State,
+    calls_in,
+    mapping,
+    moment,
+    string,
+    text_of,
+)
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation", "permission-mode", "last-prompt")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")

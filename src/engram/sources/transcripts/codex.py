@@ -8,7 +8,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from engram.sources.git.remote import Remote
-from engram.sources.transcripts.records import Call, Format, Message, Record, State, call, mapping, moment, string, text_of
+from engram.sources.transcripts.records import (
+    Call,
+    Format,
+    Message,
+    Record,
+    State,
+    call,
+    mapping,
+    moment,
+    string,
+    text_of,
+)
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")

@@ -5,7 +5,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from engram.core.text import decode_file
-from engram.sources.transcripts.records import Format, Message, Record, State, call, mapping, mappings, moment, string, text_of
+from engram.sources.transcripts.records import (
+    Format,
+    Message,
+    Record,
+    State,
+    call,
+    mapping,
+    mappings,
+    moment,
+    string,
+    text_of,
+)
 
 
 def _recognises(record: Record) -> bool:

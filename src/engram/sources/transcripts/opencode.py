@@ -7,7 +7,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from engram.sources.transcripts.records import Format, Malformed, Message, Record, State, call, mapping, mappings, moment, string, text_of
+from engram.sources.transcripts.records import (
+    Format,
+    Malformed,
+    Message,
+    Record,
+    State,
+    call,
+    mapping,
+    mappings,
+    moment,
+    string,
+    text_of,
+)
 
 
 def _recognises(record: Record) -> bool:

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterator
 
-from engram.sources.transcripts.records import Format, Malformed, Message, Record, State, calls_in, label, moment, string, text_of
+from engram.sources.transcripts.records import (
+    Format,
+    Malformed,
+    Message,
+    Record,
+    State,
+    calls_in,
+    label,
+    moment,
+    string,
+    text_of,
+)
 
 _AGENT_ROLES = ("assistant", "agent", "ai", "model", "bot")
 _PERSON_ROLES = ("user", "human")

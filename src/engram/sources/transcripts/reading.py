@@ -17,7 +17,9 @@ from engram.sources.transcripts.documents import LARGEST_RECORD, document_record
 from engram.sources.transcripts.records import Format, Malformed, Message, Problem, State
 
 # The more particular first.
-FORMATS = {each.FORMAT.agent: each.FORMAT for each in (claude_code, codex, gemini, opencode, chatgpt, cursor, plain, aider)}
+FORMATS = {
+    each.FORMAT.agent: each.FORMAT for each in (claude_code, codex, gemini, opencode, chatgpt, cursor, plain, aider)
+}
 
 # How far into a file its format must show.
 _FIRST_RECORDS = 200

@@ -126,7 +126,9 @@ def call(name: Any, arguments: Any) -> Call:
 
 def calls_in(content: Any) -> tuple[Call, ...]:
     """The `tool_use` blocks of a message in Anthropic's shape."""
-    return tuple(call(part.get("name"), part.get("input")) for part in mappings(content) if part.get("type") == "tool_use")
+    return tuple(
+        call(part.get("name"), part.get("input")) for part in mappings(content) if part.get("type") == "tool_use"
+    )
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,0 +1,30 @@
+"""Writes that are not worth a long wait for another process."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from engram.store.database import Store
+
+_BRIEF_WAIT_MILLISECONDS = 250
+
+
+@contextmanager
+def patience(store: Store, milliseconds: int) -> Iterator[None]:
+    usual = store.value("PRAGMA busy_timeout")
+    store.execute(f"PRAGMA busy_timeout = {milliseconds}")
+    try:
+        yield
+    finally:
+        store.execute(f"PRAGMA busy_timeout = {usual}")
+
+
+@contextmanager
+def unless_busy(store: Store) -> Iterator[None]:
+    """Drops the work while another process writes, or if the store is read-only."""
+    try:
+        with patience(store, _BRIEF_WAIT_MILLISECONDS):
+            yield
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_READONLY")):
+            raise

@@ -1,0 +1,132 @@
+"""Recall: a search, turned into rows that fit a budget."""
+
+import itertools
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from engram.core.answer import Answer, Node, Row
+from engram.core.clock import iso
+from engram.core.progress import Progress
+from engram.core.redaction import redact, without_private
+from engram.core.text import count
+from engram.memory import vectors
+from engram.memory.budget import within
+from engram.memory.decisions import index_decisions
+from engram.memory.details import details_of
+from engram.memory.embedding import mismatch
+from engram.memory.index import Scope
+from engram.memory.search import Fusion, Hit, Meaning, search
+from engram.models.embedder import ModelUnavailable
+from engram.store.database import Store
+
+# A few new memories or decisions are embedded on the way; a backlog is left to `ingest`.
+_MOST_EMBEDDED = 64
+_LONGEST_QUERY = 4000
+_PATIENCE_MILLISECONDS = 250
+
+
+def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | None, fusion: Fusion, progress: Progress) -> Answer:
+    query = redact(without_private(query[:_LONGEST_QUERY]))
+    with _unless_busy(store):
+        index_decisions(store, scope.project_id)
+    meaning, notes = _meaning(store, query, progress)
+    with store.reading():
+        hits = search(store, scope, query, meaning, fusion)
+        answer = within(budget, itertools.islice(_rows(store, scope.project_id, hits), limit), notes)
+    if not answer.rows:
+        return nothing_found(answer.notes)
+    answer.summary = f"Recalled {count(len(answer.rows), 'excerpt')}; `show` expands an id."
+    _trace(answer)
+    with _unless_busy(store):
+        _note_use(store, answer.rows)
+    return answer
+
+
+def nothing_found(notes: list[str]) -> Answer:
+    return Answer(status="no_evidence", summary="Nothing remembered bears on that.", totals={"tokens": 0}, notes=notes)
+
+
+def exchanges_touching(store: Store, project_id: int, path: str) -> list[str]:
+    """The public ids of the exchanges that used a file, or one in a folder. Paths match by their ends."""
+    sql = """
+        SELECT DISTINCT 'e' || id FROM exchange_files CROSS JOIN exchanges ON id = exchange_id
+        WHERE instr('/' || path || '/', :path) AND project_id = :project"""
+    return [item for (item,) in store.rows(sql, {"path": f"/{path.strip('/')}/", "project": project_id})]
+
+
+def items_about(store: Store, project_id: int, path: str) -> list[str]:
+    """Those exchanges, the memories drawn from them or that name the path, and the decisions that affect it."""
+    exchanges = exchanges_touching(store, project_id, path)
+    sql = """
+        SELECT 'm' || memory_id FROM json_each(:exchanges)
+        CROSS JOIN memory_sources ON exchange_id = CAST(substr(value, 2) AS INTEGER)
+        UNION SELECT 'm' || id FROM memories WHERE project_id = :project AND instr(text, :path)
+        UNION SELECT decisions.id FROM decisions, json_each(paths) AS affected WHERE project_id = :project
+        AND (instr('/' || value || '/', '/' || :path || '/') OR instr(:path, rtrim(value, '/') || '/') = 1)"""
+    given = {"exchanges": json.dumps(exchanges), "project": project_id, "path": path.strip("/")}
+    return exchanges + [item for (item,) in store.rows(sql, given)]
+
+
+def _meaning(store: Store, query: str, progress: Progress) -> tuple[Meaning | None, list[str]]:
+    try:
+        # Only a store with vectors has had the model; then it is worth fetching again.
+        embedder = vectors.embedder_for(store, download=bool(store.meta("embedder")))
+        if 0 < vectors.waiting(store) <= _MOST_EMBEDDED:
+            with _unless_busy(store):
+                vectors.catch_up(store, embedder, progress)
+        meaning = Meaning(vectors.query_vector(store, embedder, query), embedder.profile)
+    except ModelUnavailable as reason:
+        return None, ["No embedding model: searched by words only.", f"The cause: {reason}."]
+    waiting = vectors.waiting(store)
+    backlog = [f"{count(waiting, 'passage')} searched by words only, until `engram ingest` runs."] if waiting else []
+    return meaning, backlog + mismatch(embedder.name)
+
+
+def _rows(store: Store, project_id: int, hits: Iterator[Hit]) -> Iterator[Row]:
+    for hit in hits:
+        details = details_of(store, project_id, hit.kind, hit.item)
+        if details and details.get("status", "active") == "active":
+            yield {
+                "id": f"{hit.item}.{hit.position + 1}" if hit.kind == "exchange" else hit.item,
+                "kind": hit.kind,
+                "text": hit.text,
+                "message_ids": hit.message_ids,
+                "at": iso(hit.at),
+                "score": round(hit.score, 4),
+            } | details
+
+
+def _trace(answer: Answer) -> None:
+    nodes: dict[str, Node] = {}
+    for row in answer.rows:
+        found = Node(row["kind"].capitalize(), row["id"])
+        origins = [("FROM", Node("Exchange", each)) for each in row.get("exchanges", ())]
+        if row["kind"] == "exchange":
+            origins = [("IN", Node("Conversation", row["conversation"]))]
+        nodes |= {node.id: node for node in (found, *(node for _, node in origins))}
+        answer.path["edges"] += [{"from": found.id, "to": node.id, "type": link} for link, node in origins]
+        if row.get("url"):
+            answer.sources.append({"title": row["source"], "url": row["url"]})
+    answer.path["nodes"] = [{"id": node.id, "label": node.label, "name": node.name} for node in nodes.values()]
+
+
+def _note_use(store: Store, rows: list[Row]) -> None:
+    if used := {(int(time.time()), int(row["id"][1:])) for row in rows if row["kind"] == "memory"}:
+        store.execute_many("UPDATE memories SET used_at = ?, uses = uses + 1 WHERE id = ?", used)
+
+
+@contextmanager
+def _unless_busy(store: Store) -> Iterator[None]:
+    """Housekeeping that is dropped, rather than waited for, while another process writes or the store is read-only."""
+    patience = store.value("PRAGMA busy_timeout")
+    store.execute(f"PRAGMA busy_timeout = {_PATIENCE_MILLISECONDS}")
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_READONLY")):
+            raise
+    finally:
+        store.execute(f"PRAGMA busy_timeout = {patience}")

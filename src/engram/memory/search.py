@@ -1,0 +1,128 @@
+"""One search by words, meaning and neighbours, which returns nothing rather than the least bad."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from engram.core.fusion import fuse_ranks, fuse_scores
+from engram.memory import index, vectors
+from engram.memory.index import Scope
+from engram.memory.neighbours import passed_on
+from engram.memory.terms import search_terms
+from engram.models.embedder import Profile, Vectors
+from engram.store.database import Store
+
+type Fusion = Literal["scores", "ranks"]
+
+_CANDIDATES = 200
+_SEEDS = 60
+_MOST_TERMS = 48
+_MOST_OF_ONE_ITEM = 3
+# A chunk with this much of the query's words is evidence, whatever a model makes of it.
+_ENOUGH_COVERAGE = 0.9
+_ENOUGH_WITHOUT_A_MODEL = 0.45
+# What scores less than this share of the best is noise.
+_TAIL = 0.3
+
+
+class Meaning(NamedTuple):
+    vector: Vectors
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    kind: str
+    item: str
+    position: int
+    at: int
+    message_ids: list[str]
+    text: str
+    terms: frozenset[str]
+    score: float
+
+
+def search(store: Store, scope: Scope, query: str, meaning: Meaning | None, fusion: Fusion) -> Iterator[Hit]:
+    """The chunks that bear on the query, best first, without near-duplicates."""
+    counted = index.frequencies(store, list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS])
+    by_words = index.match(store, scope, counted, _CANDIDATES)
+    by_meaning = vectors.nearest(store, scope, meaning.vector, _CANDIDATES) if meaning else {}
+    cosines = by_meaning | (vectors.cosines(store, list(by_words), meaning.vector) if meaning else {})
+    scores = fuse_ranks([by_words, by_meaning]) if fusion == "ranks" else fuse_scores([_from_zero(by_words), cosines])
+    seeds = {chunk_id: scores[chunk_id] for chunk_id in list(scores)[:_SEEDS]}
+    gains = passed_on(store, seeds)
+    hits = _load(store, scope, {each: scores.get(each, 0) + gains.get(each, 0) for each in [*seeds, *gains]})
+    weights = _term_weights(store, counted)
+    if not any(_is_evidence(_coverage(hit, weights), cosines.get(hit.id), meaning) for hit in hits):
+        return iter(())
+    return _distinct(store, [hit for hit in hits if hit.score >= _TAIL * hits[0].score], meaning)
+
+
+def _from_zero(scores: dict[int, float]) -> dict[int, float]:
+    """Scaled from zero, the weakest of a few matches still counts for more than no match. No chunk has id 0."""
+    return scores | {0: 0.0} if scores else {}
+
+
+def _load(store: Store, scope: Scope, scores: dict[int, float]) -> list[Hit]:
+    condition, parameters = scope.condition()
+    sql = f"""
+        SELECT chunks.id, kind, item, position, at, message_ids, text, terms
+        FROM json_each(:ids) CROSS JOIN chunks ON chunks.id = value WHERE {condition}"""
+    hits = [
+        Hit(chunk_id, kind, item, position, at, json.loads(ids), text, frozenset(terms.split()), scores[chunk_id])
+        for chunk_id, kind, item, position, at, ids, text, terms in store.rows(sql, parameters | {"ids": json.dumps(list(scores))})
+    ]
+    return sorted(hits, key=lambda hit: (-hit.score, -hit.at, hit.id))
+
+
+def _term_weights(store: Store, counted: dict[str, int]) -> dict[str, float]:
+    """Rare terms weigh most, and so one that is nowhere in the store weighs heavily against any match."""
+    chunks = store.value("SELECT max(id) FROM chunks") or 0
+    return {term: math.log(1 + (chunks + 1) / (holders + 1)) for term, holders in counted.items()}
+
+
+def _coverage(hit: Hit, weights: dict[str, float]) -> float:
+    return sum(weight for term, weight in weights.items() if term in hit.terms) / (sum(weights.values()) or 1)
+
+
+def _is_evidence(coverage: float, cosine: float | None, meaning: Meaning | None) -> bool:
+    """Shared words and closeness in meaning make up for each other."""
+    if meaning is None or cosine is None:
+        return coverage >= _ENOUGH_WITHOUT_A_MODEL
+    closeness = (cosine - meaning.profile.unrelated) / (meaning.profile.related - meaning.profile.unrelated)
+    return max(closeness, 0) + coverage / _ENOUGH_COVERAGE >= 1
+
+
+def _distinct(store: Store, hits: list[Hit], meaning: Meaning | None) -> Iterator[Hit]:
+    embedded = dict(zip(*vectors.vectors_of(store, [hit.id for hit in hits]), strict=True))
+    kept: list[Hit] = []
+    taken: Counter[str] = Counter()
+
+    def repeats(hit: Hit, other: Hit) -> bool:
+        differing = hit.terms ^ other.terms
+        if hit.text == other.text:
+            return True
+        # Port 8080 and port 9090 are not the same news.
+        if len(differing) > 0.2 * len(hit.terms | other.terms) or _figures(hit) != _figures(other):
+            return False
+        if meaning and hit.id in embedded and other.id in embedded:
+            return float(np.dot(embedded[hit.id], embedded[other.id])) >= meaning.profile.duplicate
+        return not differing
+
+    for hit in hits:
+        if taken[hit.item] < _MOST_OF_ONE_ITEM and not any(repeats(hit, other) for other in kept):
+            kept.append(hit)
+            taken[hit.item] += 1
+            yield hit
+
+
+def _figures(hit: Hit) -> set[str]:
+    """Its numbers and negations, which change what is said while hardly moving a vector."""
+    return set(re.findall(r"\d+|\b(?:not?|never)\b|n['’]t\b", hit.text.lower()))
