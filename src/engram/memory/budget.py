@@ -9,7 +9,6 @@ from engram.core.text import printable
 from engram.models.tokens import count_tokens, fit_rows
 from engram.sources.transcripts.injected import RECALL_CLOSING, RECALL_OPENING
 
-DEFAULT_BUDGET = 1500
 # The frame, one row's heading and a few words of its text.
 SMALLEST_BUDGET = 64
 

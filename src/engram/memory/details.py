@@ -23,7 +23,9 @@ def _exchange(store: Store, number: int) -> Row | None:
         SELECT conversation_id, agent, branch, tools, delegated
         FROM exchanges JOIN conversations ON conversations.id = conversation_id WHERE exchanges.id = ?"""
     for conversation, agent, branch, tools, delegated in store.rows(sql, (number,)):
-        files = store.rows("SELECT path FROM exchange_files WHERE exchange_id = ? ORDER BY edited DESC, path", (number,))
+        files = store.rows(
+            "SELECT path FROM exchange_files WHERE exchange_id = ? ORDER BY edited DESC, path", (number,)
+        )
         return {
             "conversation": f"c{conversation}",
             "agent": agent,

@@ -19,9 +19,7 @@ def embed_waiting(store: Store, progress: Progress = silent, most: int | None = 
         return vectors.catch_up(store, embedder, progress, most), mismatch(embedder.name)
     except ModelUnavailable as reason:
         waiting = count(vectors.waiting(store), "passage")
-        return 0, [
-            f"No embedding model ({reason}): {waiting} can be found by words only, until a later ingest has one."
-        ]
+        return 0, [f"No embedding model ({reason}): {waiting} can be found by words only, until an ingest has one."]
 
 
 def mismatch(used: str) -> list[str]:

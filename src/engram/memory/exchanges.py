@@ -86,3 +86,8 @@ class Exchange:
             Piece(f"{speaker}: {text}", ids, f"{when} {names}" if position == len(runs) else when)
             for position, (speaker, text, ids) in enumerate(runs, 1)
         ]
+
+
+def drop_if_empty(store: Store, conversation_id: int) -> None:
+    if not store.value("SELECT 1 FROM exchanges WHERE conversation_id = ? LIMIT 1", (conversation_id,)):
+        store.execute("DELETE FROM conversations WHERE id = ?", (conversation_id,))

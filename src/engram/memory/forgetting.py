@@ -6,6 +6,8 @@ import re
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
 from engram.core.text import count, shorten
+from engram.memory.exchanges import drop_if_empty
+from engram.memory.housekeeping import patience
 from engram.memory.index import TOPIC
 from engram.memory.memories import wording
 from engram.memory.showing import unknown
@@ -42,7 +44,9 @@ def forget(store: Store, item: str) -> Answer:
 
 
 def _source_notes(store: Store, memory: int) -> list[str]:
-    sources = [f"e{each}" for (each,) in store.rows("SELECT exchange_id FROM memory_sources WHERE memory_id = ?", (memory,))]
+    sources = [
+        f"e{each}" for (each,) in store.rows("SELECT exchange_id FROM memory_sources WHERE memory_id = ?", (memory,))
+    ]
     return [f"It was drawn from {', '.join(sources)}, still stored: forget that too if need be."] if sources else []
 
 
@@ -50,8 +54,13 @@ def _forget_memories(store: Store, numbers: list[int]) -> list[Row]:
     rows = []
     for number in numbers:
         for project_id, text in store.rows("SELECT project_id, text FROM memories WHERE id = ?", (number,)):
-            quotes = [quote for (quote,) in store.rows("SELECT quote FROM memory_sources WHERE memory_id = ?", (number,))]
-            store.execute_many("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", [(project_id, wording(each)) for each in (text, *quotes)])
+            quotes = [
+                quote for (quote,) in store.rows("SELECT quote FROM memory_sources WHERE memory_id = ?", (number,))
+            ]
+            store.execute_many(
+                "INSERT OR IGNORE INTO forgotten VALUES (?, ?)",
+                [(project_id, wording(each)) for each in (text, *quotes)],
+            )
             store.execute("DELETE FROM memories WHERE id = ?", (number,))
             store.mark_changed(project_id, TOPIC)
             rows.append({"id": f"m{number}", "text": shorten(text, _SHOWN_WIDTH)})
@@ -60,7 +69,7 @@ def _forget_memories(store: Store, numbers: list[int]) -> list[Row]:
 
 def _forget_exchanges(store: Store, column: str, number: int) -> list[Row]:
     """With them go the memories that were drawn from nothing else."""
-    sql = f"SELECT id, project_id, conversation_id, substr(prompt || ' ' || reply, 1, 200) FROM exchanges WHERE {column} = ?"
+    sql = f"SELECT id, project_id, conversation_id, prompt || ' ' || reply FROM exchanges WHERE {column} = ?"
     exchanges = store.rows(sql, (number,))
     given = {"ids": json.dumps([row[0] for row in exchanges])}
     orphans = store.rows(

@@ -2,14 +2,11 @@
 
 import itertools
 import json
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from engram.core.answer import Answer, Node, Row
 from engram.core.clock import iso
-from engram.core.progress import Progress
 from engram.core.redaction import redact, without_private
 from engram.core.text import count
 from engram.memory import vectors
@@ -17,6 +14,7 @@ from engram.memory.budget import within
 from engram.memory.decisions import index_decisions
 from engram.memory.details import details_of
 from engram.memory.embedding import mismatch
+from engram.memory.housekeeping import unless_busy
 from engram.memory.index import Scope
 from engram.memory.search import Fusion, Hit, Meaning, search
 from engram.models.embedder import ModelUnavailable
@@ -25,14 +23,13 @@ from engram.store.database import Store
 # A few new memories or decisions are embedded on the way; a backlog is left to `ingest`.
 _MOST_EMBEDDED = 64
 _LONGEST_QUERY = 4000
-_PATIENCE_MILLISECONDS = 250
 
 
-def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | None, fusion: Fusion, progress: Progress) -> Answer:
+def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | None, fusion: Fusion) -> Answer:
     query = redact(without_private(query[:_LONGEST_QUERY]))
-    with _unless_busy(store):
+    with unless_busy(store):
         index_decisions(store, scope.project_id)
-    meaning, notes = _meaning(store, query, progress)
+    meaning, notes = _meaning(store, query)
     with store.reading():
         hits = search(store, scope, query, meaning, fusion)
         answer = within(budget, itertools.islice(_rows(store, scope.project_id, hits), limit), notes)
@@ -40,7 +37,7 @@ def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | Non
         return nothing_found(answer.notes)
     answer.summary = f"Recalled {count(len(answer.rows), 'excerpt')}; `show` expands an id."
     _trace(answer)
-    with _unless_busy(store):
+    with unless_busy(store):
         _note_use(store, answer.rows)
     return answer
 
@@ -70,13 +67,13 @@ def items_about(store: Store, project_id: int, path: str) -> list[str]:
     return exchanges + [item for (item,) in store.rows(sql, given)]
 
 
-def _meaning(store: Store, query: str, progress: Progress) -> tuple[Meaning | None, list[str]]:
+def _meaning(store: Store, query: str) -> tuple[Meaning | None, list[str]]:
     try:
         # Only a store with vectors has had the model; then it is worth fetching again.
         embedder = vectors.embedder_for(store, download=bool(store.meta("embedder")))
         if 0 < vectors.waiting(store) <= _MOST_EMBEDDED:
-            with _unless_busy(store):
-                vectors.catch_up(store, embedder, progress)
+            with unless_busy(store):
+                vectors.catch_up(store, embedder)
         meaning = Meaning(vectors.query_vector(store, embedder, query), embedder.profile)
     except ModelUnavailable as reason:
         return None, ["No embedding model: searched by words only.", f"The cause: {reason}."]
@@ -116,17 +113,3 @@ def _trace(answer: Answer) -> None:
 def _note_use(store: Store, rows: list[Row]) -> None:
     if used := {(int(time.time()), int(row["id"][1:])) for row in rows if row["kind"] == "memory"}:
         store.execute_many("UPDATE memories SET used_at = ?, uses = uses + 1 WHERE id = ?", used)
-
-
-@contextmanager
-def _unless_busy(store: Store) -> Iterator[None]:
-    """Housekeeping that is dropped, rather than waited for, while another process writes or the store is read-only."""
-    patience = store.value("PRAGMA busy_timeout")
-    store.execute(f"PRAGMA busy_timeout = {_PATIENCE_MILLISECONDS}")
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        if not error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_READONLY")):
-            raise
-    finally:
-        store.execute(f"PRAGMA busy_timeout = {patience}")

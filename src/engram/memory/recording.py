@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from engram.core.redaction import redact, without_private
 from engram.memory import index
-from engram.memory.exchanges import Exchange, Part
+from engram.memory.exchanges import Exchange, Part, drop_if_empty
 from engram.memory.memories import digest
 from engram.memory.placing import Exclusions, Place, Placer, settle
 from engram.sources.transcripts.injected import own_words, without_recalled
@@ -163,8 +163,7 @@ class Recorder:
         exchange.project_id, exchange.conversation_id = self._conversation(agent, message)
         sql = "UPDATE exchanges SET project_id = ?, conversation_id = ? WHERE id = ?"
         self.store.execute(sql, (exchange.project_id, exchange.conversation_id, exchange_id))
-        sql = "DELETE FROM conversations WHERE id = :id AND NOT EXISTS (SELECT 1 FROM exchanges WHERE conversation_id = :id)"
-        self.store.execute(sql, {"id": left})
+        drop_if_empty(self.store, left)
         self._open[exchange_id] = exchange
         self._changed.add(exchange_id)
         self.tally.moved.add(exchange_id)

@@ -30,7 +30,9 @@ def remember(store: Store, project_id: int, text: str, type: str, pinned: bool) 
     with store.writing():
         sql = "SELECT id, text FROM memories WHERE project_id = ? AND status = 'active'"
         known = next((number for number, other in store.rows(sql, (project_id,)) if wording(other) == said), None)
-        number = known or add_memory(store, project_id, text, type=type, origin="person", at=now, importance=_IMPORTANCE, pinned=pinned)
+        number = known or add_memory(
+            store, project_id, text, type=type, origin="person", at=now, importance=_IMPORTANCE, pinned=pinned
+        )
         if known:
             store.execute(
                 "UPDATE memories SET origin = 'person', pinned = max(pinned, ?), confirmed_at = ?,"
@@ -60,4 +62,6 @@ def list_memories(store: Store, project_id: int, type: str | None, status: str, 
 
 
 def no_memories() -> Answer:
-    return Answer(status="no_evidence", summary="There are no such memories: `engram remember` and `engram dream` add some.")
+    return Answer(
+        status="no_evidence", summary="There are no such memories: `engram remember` and `engram dream` add some."
+    )

@@ -77,7 +77,9 @@ def _load(store: Store, scope: Scope, scores: dict[int, float]) -> list[Hit]:
         FROM json_each(:ids) CROSS JOIN chunks ON chunks.id = value WHERE {condition}"""
     hits = [
         Hit(chunk_id, kind, item, position, at, json.loads(ids), text, frozenset(terms.split()), scores[chunk_id])
-        for chunk_id, kind, item, position, at, ids, text, terms in store.rows(sql, parameters | {"ids": json.dumps(list(scores))})
+        for chunk_id, kind, item, position, at, ids, text, terms in store.rows(
+            sql, parameters | {"ids": json.dumps(list(scores))}
+        )
     ]
     return sorted(hits, key=lambda hit: (-hit.score, -hit.at, hit.id))
 

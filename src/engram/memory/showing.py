@@ -85,7 +85,14 @@ def _chunks(store: Store, item: str, project_id: int | None) -> Iterator[Row]:
     details = chunks and details_of(store, chunks[0][0], chunks[0][1], item)
     for _, kind, position, at, message_ids, text in chunks if details else ():
         shown_id = f"{item}.{position + 1}" if kind == "exchange" else item
-        yield {"id": shown_id, "kind": kind, "text": text, "message_ids": json.loads(message_ids), "at": iso(at), **dict(details or {})}
+        yield {
+            "id": shown_id,
+            "kind": kind,
+            "text": text,
+            "message_ids": json.loads(message_ids),
+            "at": iso(at),
+            **dict(details or {}),
+        }
 
 
 def _context(row: Row) -> list[str]:
@@ -93,4 +100,7 @@ def _context(row: Row) -> list[str]:
         return [f"From {row['source']} {row['url']}".strip()] if row.get("source") else []
     branch = f" on {row['branch']}" if row["branch"] else ""
     lists = [f"{key.capitalize()}: {', '.join(row[key][:_MOST_NAMES])}" for key in ("files", "tools") if row[key]]
-    return [shorten(each, _NOTE_WIDTH) for each in (f"Conversation {row['conversation']} with {row['agent']}{branch}", *lists)]
+    return [
+        shorten(each, _NOTE_WIDTH)
+        for each in (f"Conversation {row['conversation']} with {row['agent']}{branch}", *lists)
+    ]

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
@@ -52,9 +51,6 @@ def _cached_snapshot(repository: str) -> Path | None:
 
 
 class OnnxEncoder:
-    # The library's stubs lack most of its methods.
-    _tokenizer: Any
-
     def __init__(self, weights: str, vocabulary: str) -> None:
         import onnxruntime
         import tokenizers
@@ -66,11 +62,12 @@ class OnnxEncoder:
         options.intra_op_num_threads = 1
         try:
             self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-            self._tokenizer = cast("Any", tokenizers.Tokenizer).from_file(vocabulary)
+            tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
         except Exception as error:  # Neither library has a narrower class for a damaged file.
             raise ModelUnavailable(f"the model in {Path(vocabulary).parent} is damaged: delete that folder") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
+        self._tokenizer = tokenizer.compile()
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def __call__(self, texts: Sequence[str]) -> Vectors:

@@ -1,11 +1,14 @@
 """Tools: conversations with agents, and what is remembered from them."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 from engram.core.answer import Answer
 from engram.core.clock import FOREVER, parse_time
 from engram.core.errors import BadInput
-from engram.store.projects import Project, all_projects, project_named
+from engram.store.projects import Project, all_projects
 from engram.tools.catalogue import tool
 from engram.tools.session import Session
 
@@ -66,7 +69,7 @@ class MemoryTools(Session):
             return recall.nothing_found(["Nothing is stored yet: run `engram ingest`."])
         items = recall.items_about(self.store, project.id, self._path_in_checkout(path)) if path else None
         scope = Scope(project.id, [kind] if kind else KINDS, first, last, items)
-        return recall.recall(self.store, scope, query, budget, limit, fusion, self.progress)
+        return recall.recall(self.store, scope, query, budget, limit, fusion)
 
     @tool(private=True, graph=False)
     def show(self, id: str, *, budget: int = 1500) -> Answer:
@@ -150,7 +153,8 @@ class MemoryTools(Session):
             with suppress(BadInput):
                 return self.current_project().id
             return settle(self.store, Place(checked_name(self.project_name)))
-        if self._remembering_project() if not self.checkout_here else len(all_projects(self.store)) == 1:
+        known = all_projects(self.store)
+        if len(known) == 1 or (known and not self.checkout_here):
             return self.current_project().id
         return settle(self.store, default_place(self.store, self.checkout_here))
 

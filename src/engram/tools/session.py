@@ -14,7 +14,8 @@ from engram.core.text import listing
 from engram.graph.inquiry import Inquiry
 from engram.sources.git.checkout import Checkout, find_checkout
 from engram.store.database import Store
-from engram.store.projects import Project, all_projects, project_named, repositories, repositories_like
+from engram.store.projects import Project, all_projects, project_named, project_with_id, repositories, repositories_like
+from engram.store.workplaces import project_discussed_in
 from engram.tools.graphs import NOT_STORED, Graphs
 
 
@@ -104,9 +105,12 @@ class Session:
         raise BadInput(f"choose {listing([project.name for project in shared], 'or')} with --project")
 
     def project_here(self) -> Project | None:
-        """The project built from the repository that the working folder is in."""
-        known = repositories_like(self.store, self.checkout_here) if self.checkout_here else []
-        return next((each for each in all_projects(self.store) if known and each.id == known[0].project_id), None)
+        """The project built from, or holding conversations about, the repository that the working folder is in."""
+        if not self.checkout_here:
+            return None
+        if known := repositories_like(self.store, self.checkout_here):
+            return project_with_id(self.store, known[0].project_id)
+        return project_discussed_in(self.store, self.checkout_here)
 
     @cached_property
     def checkout_here(self) -> Checkout | None:
