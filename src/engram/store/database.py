@@ -44,6 +44,7 @@ class Store:
         return self._connections[thread]
 
     def close(self) -> None:
+        vars(self).pop("id", None)
         with self._lock:
             while self._connections:
                 self._connections.popitem()[1].close()
@@ -125,6 +126,13 @@ class Store:
         sql = "SELECT topic, writes || '-' || token FROM revisions WHERE project_id = ?"
         return dict(self.rows(sql, (project_id,)))
 
+    def scrub(self) -> None:
+        """Rewrite the file and its full-text indexes, which keep traces of deleted rows, and give the space back."""
+        for (index,) in self.rows("SELECT name FROM pragma_table_list WHERE type = 'virtual'"):
+            self.execute(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
+        self.execute("VACUUM")
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def lock_path(self, name: str) -> Path:
         return cache_folder() / "locks" / self.id / name
 
@@ -167,6 +175,8 @@ class Store:
                 with _transaction(connection, "BEGIN IMMEDIATE"):
                     schema.migrate(connection, self.path)
             connection.execute("PRAGMA foreign_keys = ON")
+            # What is forgotten or removed must leave the file, and only some builds of SQLite see to that.
+            connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA cache_size = -65536")
         except BaseException:
             connection.close()

@@ -37,9 +37,11 @@ def pending_migrations(connection: sqlite3.Connection, path: Path) -> dict[int, 
     return {number: file for number, file in known.items() if number > version}
 
 
-def migrate(connection: sqlite3.Connection, path: Path) -> None:
+def migrate(connection: sqlite3.Connection, path: Path, up_to: int | None = None) -> None:
     """Apply what is pending, inside the caller's transaction."""
     for number, file in pending_migrations(connection, path).items():
+        if up_to is not None and number > up_to:
+            break
         for statement in _statements(file.read_text(encoding="utf-8")):
             connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -1,5 +1,6 @@
 """What every tool works with: the store, the chosen project and its graph."""
 
+import copy
 import os
 import weakref
 from contextlib import suppress
@@ -70,8 +71,8 @@ class Session:
 
     def for_project(self, project: str | None) -> Self:
         """A session on another project that shares this one's store and running graphs."""
-        other = type(self)(self.store.path, project or self.project_name, progress=self.progress)
-        other._resources = self._resources
+        other = copy.copy(self)
+        other.project_name = project or self.project_name
         return other
 
     def current_project(self) -> Project:

@@ -1,0 +1,42 @@
+"""Deleting a project, or a person's data, so that no trace stays in the store or the cache."""
+
+import shutil
+from pathlib import Path
+
+from engram.core import settings
+from engram.core.answer import Answer
+from engram.core.errors import BadInput
+from engram.core.text import count, listing
+from engram.store.projects import Project, repositories
+from engram.tools.session import Session
+
+_HOLDINGS = {
+    "change": "changes JOIN repositories ON repositories.id = repository_id",
+    "decision": "decisions",
+    "conversation": "conversations",
+    "memory": "memories",
+}
+
+
+def remove_project(session: Session, project: Project, *, confirmed: bool) -> Answer:
+    store = session.store
+    held = {
+        noun: store.value(f"SELECT count(*) FROM {source} WHERE project_id = ?", (project.id,))
+        for noun, source in _HOLDINGS.items()
+    }
+    what = f"{project.name}{_with(held)}"
+    if not confirmed:
+        raise BadInput(f"this would delete {what} for good: add --yes")
+    clones = {Path(each.folder) for each in repositories(store, project.id)}
+    session.graphs.of(project).discard()
+    store.execute("DELETE FROM projects WHERE id = ?", (project.id,))
+    store.scrub()
+    for clone in clones - {Path(each.folder) for each in repositories(store)}:
+        if clone.is_relative_to((settings.cache_folder() / "clones").resolve()):
+            shutil.rmtree(clone, ignore_errors=True)
+    return Answer(summary=f"Removed {what}.", rows=[{"project": project.name}])
+
+
+def _with(held: dict[str, int]) -> str:
+    parts = [count(number, noun, "memories" if noun == "memory" else "") for noun, number in held.items() if number]
+    return f" with {listing(parts)}" if parts else ""

@@ -1,0 +1,82 @@
+import stat
+
+import pytest
+
+from engram import BadInput, Engram
+from engram.core import settings
+from tests.support.command import column, run
+from tests.support.repository import BEN, Repository
+from tests.support.threads import Threads, review
+
+
+@pytest.fixture
+def filled(engram, repository):
+    threads = Threads(repository)
+    threads.pull(1, "app.py", "Add the app", "Naïve \u2028 text", by="ada", posts=[review("ben")])
+    engram.build([repository], threads=str(threads), offline=True)
+    engram.people_depart("ben")
+    engram.remember("The staging database is called quokka.")
+    return engram
+
+
+def rows_of(engram):
+    return sorted(line for line in engram.store.connection.iterdump() if "chunk_words_" not in line)
+
+
+@pytest.mark.parametrize("name", ["all.jsonl", "all.jsonl.gz"])
+def test_export_and_import_round_trip_everything(filled, tmp_path, name):
+    filled.export(tmp_path / name)
+    assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
+    with Engram(tmp_path / "new.db") as copy:
+        assert run("import", tmp_path / name, "--db", copy.store.path).returncode == 0
+        assert rows_of(copy) == rows_of(filled)
+        assert copy.who("app.py").rows == filled.who("app.py").rows
+        assert "quokka" in copy.recall("quokka").rows[0]["text"]
+        assert copy.store.value("PRAGMA journal_mode") == "wal"
+
+
+def test_an_export_saved_by_an_editor_still_imports(filled, tmp_path):
+    file = tmp_path / "all.jsonl"
+    filled.export(file)
+    before = rows_of(filled)
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    filled.people_restore("ben")
+    filled.import_(file, replace=True)
+    assert rows_of(filled) == before
+    assert column(filled.who("app.py"), "departed") == [False, True]
+
+
+@pytest.mark.parametrize(
+    "harm", [lambda lines: lines[:-1], lambda lines: lines[1:], lambda lines: [*lines[:5], "{", *lines[5:]]]
+)
+def test_a_damaged_export_changes_nothing(filled, tmp_path, harm):
+    file = tmp_path / "all.jsonl"
+    filled.export(file)
+    file.write_text("\n".join(harm(file.read_text().splitlines())))
+    before = rows_of(filled)
+    with pytest.raises(BadInput, match="not a whole Engram export"):
+        filled.import_(file, replace=True)
+    assert rows_of(filled) == before
+
+
+def test_nothing_is_overwritten_unasked(filled, tmp_path):
+    filled.export(tmp_path / "all.jsonl")
+    with pytest.raises(BadInput, match="exists"):
+        filled.export(tmp_path / "all.jsonl")
+    with pytest.raises(BadInput, match="already holds shop"):
+        filled.import_(tmp_path / "all.jsonl")
+    with pytest.raises(BadInput, match="a file of its own"):
+        filled.export(filled.store.path, replace=True)
+
+
+def test_a_removed_project_leaves_no_trace(filled, tmp_path):
+    other = Repository(tmp_path / "other", url=None)
+    other.commit("lib.py", by=BEN)
+    filled.build([other])
+    with pytest.raises(BadInput, match="would delete shop with 1 change and 1 memory"):
+        filled.remove_project("shop")
+    filled.remove_project("shop", yes=True)
+    assert column(filled.projects(), "project") == ["other"]
+    assert column(filled.who("lib.py")) == ["ben"]
+    files = [*filled.store.path.parent.iterdir(), *settings.cache_folder().rglob("*.snapshot")]
+    assert not [file for file in files for word in (b"quokka", b"Ada Park") if word in file.read_bytes()]
