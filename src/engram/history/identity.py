@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from engram.core.clock import YEAR
 from engram.core.text import slug
@@ -33,6 +34,8 @@ class Signature:
     last_seen: int = 0
     # Signatures that a user split off share a group, and join nothing outside it.
     group: int = 0
+    # Whether it was met in a thread, which shows an account's login as it was when the thread was copied.
+    hosted: bool = False
 
 
 @dataclass
@@ -52,6 +55,12 @@ class Person:
             if each.login:
                 first, last = spans.get(each.login, (each.first_seen, each.last_seen))
                 spans[each.login] = (min(first, each.first_seen) or first or each.first_seen, max(last, each.last_seen))
+        if hosted := [each for each in self.signatures if each.hosted]:
+            # A commit can carry a former login for years, so only one that is newer than every thread counts.
+            shown = max(hosted, key=lambda each: (each.last_seen, each.id))
+            spans = {login: span for login, span in spans.items() if span[0] > shown.last_seen}
+            if not spans:
+                return shown.login
         latest = max((last for _, last in spans.values()), default=0)
         recent = [login for login, (_, last) in spans.items() if last >= latest - YEAR]
         return max(recent, key=spans.__getitem__, default=self.fork_login)
@@ -68,6 +77,15 @@ class Person:
             )
 
         return max(self.signatures, key=lambda each: (merit(each), each.last_seen, -each.id)).name
+
+
+class OpenedPull(NamedTuple):
+    """The signatures of the account that opened a pull request, and of the one author of its commits."""
+
+    account: int
+    author: int
+    # A squash merge is written by the host in the name of the account.
+    squashed: bool = False
 
 
 def is_placeholder(name: str) -> bool:
@@ -91,11 +109,13 @@ def group_people(
     mailmap: Mapping[int, int],
     merges: Iterable[tuple[int, int]] = (),
     fork_pulls: Iterable[tuple[str, int]] = (),
+    opened_pulls: Iterable[OpenedPull] = (),
 ) -> list[Person]:
     """People, oldest first.
 
     `mailmap` leads from a signature to its proper one, `merges` are pairs that a user joined, and
     `fork_pulls` has the fork's owner and the author of each pull request with a single author.
+    `opened_pulls` lead from the accounts in threads to the names in git.
     """
     groups = _Groups(signatures)
     by_id = {each.id: each for each in signatures}
@@ -111,6 +131,9 @@ def group_people(
     groups.join_on(_nicknames(signatures))
     for first, second in merges:
         groups.join(first, second)
+    for account, author in _authors_of_accounts(groups.people(), opened_pulls):
+        if by_id[account].group == by_id[author].group:
+            groups.join(account, author, across_accounts=False)
     fork_logins = _fork_logins(groups.people(), fork_pulls)
     claimed = [(by_id[signature_id], login) for signature_id, login in fork_logins.items()]
     groups.join_on([*((each, each.login) for each in signatures), *claimed])
@@ -184,6 +207,50 @@ def _nicknames(signatures: Sequence[Signature]) -> list[tuple[Signature, object]
         if unusual and name not in given_names and not is_placeholder(name):
             keyed.append((each, (each.bot, name)))
     return keyed
+
+
+def _authors_of_accounts(people: Sequence[Person], pulls: Iterable[OpenedPull]) -> Iterator[tuple[int, int]]:
+    """Pairs of person ids: an account, and a name in git that is the same person.
+
+    People also open pull requests with commits by others, so one pull request in common is not proof.
+    """
+    owner = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
+    together: Counter[tuple[int, int]] = Counter()
+    squashed: Counter[tuple[int, int]] = Counter()
+    opened: Counter[int] = Counter()
+    written: Counter[int] = Counter()
+    for pull in pulls:
+        pair = owner[pull.account], owner[pull.author]
+        together[pair] += 1
+        squashed[pair] += pull.squashed
+        opened[pair[0]] += 1
+        written[pair[1]] += 1
+    by_id = {person.id: person for person in people}
+    for (account_id, author_id), number in together.most_common():
+        account, author = by_id[account_id], by_id[author_id]
+        # Someone with an account of their own in the threads is not also this one.
+        if number <= written[author_id] / 2 or any(each.hosted for each in author.signatures):
+            continue
+        if all(each.bot for each in account.signatures) != all(each.bot for each in author.signatures):
+            continue
+        alike = _resembles(account.login(), author) or _share_a_name(account, author)
+        habitual = number > opened[account_id] / 2 or squashed[account_id, author_id] >= _PULLS_THAT_PROVE_A_FORK
+        # Two full names with no word in common are two people, however much one carries the other's work.
+        if alike or (habitual and not (_name_words(account) and _name_words(author))):
+            yield account_id, author_id
+
+
+def _name_words(person: Person) -> set[str]:
+    return {word for each in person.signatures for word in full_name(each.name).split("-") if len(word) > 2}
+
+
+def _share_a_name(first: Person, second: Person) -> bool:
+    """Whether a whole name of one is among the words of a name of the other, as "Ada" is in "Ada Park"."""
+    ours, theirs = (
+        [set(slug(each.name).split("-")) for each in person.signatures if not is_placeholder(each.name)]
+        for person in (first, second)
+    )
+    return any(one <= other or other <= one for one in ours for other in theirs)
 
 
 def _fork_logins(people: Sequence[Person], fork_pulls: Iterable[tuple[str, int]]) -> dict[int, str]:

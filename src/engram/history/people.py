@@ -7,8 +7,11 @@ from engram.core import settings
 from engram.core.text import slug
 from engram.history import topics
 from engram.history.bots import is_automated
-from engram.history.identity import Person, Signature, group_people
+from engram.history.identity import OpenedPull, Person, Signature, group_people
 from engram.store.database import Store
+
+# Raise it when the same signatures would be grouped differently, so that the next build does so.
+_RULES_VERSION = 1
 
 _FORK_PULLS = """
 SELECT changes.fork_owner, min(signature_id)
@@ -17,6 +20,17 @@ JOIN changes ON changes.repository_id = repositories.id
 JOIN participation ON participation.repository_id = repositories.id AND change_id = changes.id AND role = 'AUTHORED'
 WHERE project_id = ? AND fork_owner != ''
 GROUP BY changes.id HAVING count(*) = 1"""
+
+_OPENED_PULLS = """
+SELECT threads.author_id, commits.author_id, changes.kind = 'squash' AND changes.commits = ''
+FROM repositories
+JOIN thread_changes ON thread_changes.repository_id = repositories.id
+JOIN threads ON threads.id = thread_id
+JOIN changes ON changes.id = change_id AND changes.number = threads.number
+JOIN json_each('["' || replace(changes.commits, ' ', '","') || '","' || changes.sha || '"]') AS listed
+JOIN commits ON commits.repository_id = repositories.id AND commits.sha = listed.value AND NOT instr(parents, ' ')
+WHERE project_id = ? AND threads.author_id NOT NULL
+GROUP BY changes.id HAVING count(DISTINCT commits.author_id) = 1"""
 
 _MAILMAP = """
 SELECT signature_id, proper_id FROM mailmap JOIN repositories ON repositories.id = repository_id WHERE project_id = ?"""
@@ -35,6 +49,15 @@ def counted_people(store: Store, project_id: int) -> dict[int, int]:
     return dict(store.rows(_COUNTED, (project_id,)))
 
 
+def people_are_current(store: Store, project_id: int) -> bool:
+    """Whether `resolve_people` would change nothing, given that no history, thread or correction has changed."""
+    return store.meta(f"people_rules:{project_id}") == _rules()
+
+
+def _rules() -> str:
+    return repr((_RULES_VERSION, sorted(settings.words("bots"))))
+
+
 def resolve_people(store: Store, project_id: int) -> None:
     """Work out again who is who. Call it after adding signatures or corrections."""
     with store.writing():
@@ -45,7 +68,11 @@ def resolve_people(store: Store, project_id: int) -> None:
         mailmap = dict(store.rows(_MAILMAP, (project_id,)))
         signatures, owners_before = _load_signatures(store, project_id, dict(corrections["split"]))
         people = group_people(
-            signatures, mailmap=mailmap, merges=corrections["merge"], fork_pulls=store.rows(_FORK_PULLS, (project_id,))
+            signatures,
+            mailmap=mailmap,
+            merges=corrections["merge"],
+            fork_pulls=store.rows(_FORK_PULLS, (project_id,)),
+            opened_pulls=[OpenedPull(*row) for row in store.rows(_OPENED_PULLS, (project_id,))],
         )
         owners = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
         moved = [(owner, each) for each, owner in owners.items() if owners_before[each] != owner]
@@ -55,10 +82,12 @@ def resolve_people(store: Store, project_id: int) -> None:
             store.mark_changed(project_id, topics.PEOPLE)
         if counted_people(store, project_id) != counted_before:
             store.mark_changed(project_id, topics.IDENTITY)
+        store.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (f"people_rules:{project_id}", _rules()))
 
 
 def _load_signatures(store: Store, project_id: int, groups: dict[int, int]) -> tuple[list[Signature], dict[int, int]]:
     listed_bots = {slug(name) for name in settings.words("bots")} - {""}
+    hosted = {signature_id for (signature_id,) in store.rows("SELECT signature_id FROM accounts")}
     signatures, owners = [], {}
     for *fields, person_id in store.rows(
         "SELECT id, name, address_hash, login, account_id, bot, first_seen, last_seen, person_id"
@@ -67,6 +96,7 @@ def _load_signatures(store: Store, project_id: int, groups: dict[int, int]) -> t
     ):
         each = Signature(*fields)
         each.group = groups.get(each.id, 0)
+        each.hosted = each.id in hosted
         listed = bool(listed_bots and listed_bots & {slug(each.name), slug(each.login)})
         each.bot = bool(each.bot) or listed or is_automated(each.name, each.login)
         signatures.append(each)

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
+from engram.core.clock import DAY
 from engram.core.redaction import redact
 from engram.history.signatures import Signatures
 from engram.sources.github.records import Account, Post, Thread
@@ -15,6 +16,8 @@ from engram.threads.wording import calls_itself_a_copy, closed_issues, role_of
 
 # Raise it when the same thread would be stored differently, so that it is when next read.
 FORMAT = 1
+# How long after the merge a post with words, and a bare verdict, still count.
+_TIME_TO_FOLLOW_UP, _TIME_TO_APPROVE = 30 * DAY, DAY
 
 _COLUMNS = (
     "title", "url", "author_id", "opened_at", "closed_at", "labels", "digest", "updated_at", "merger_id", "merge_sha",
@@ -38,6 +41,13 @@ def store_threads(store: Store, repository: Repository, threads: Iterable[Thread
         if stored:
             writer.finish()
     return stored
+
+
+def _takes_part(post: Post, thread: Thread) -> bool:
+    """Passers-by approve old pull requests, and ask questions under them, without having had a part in them."""
+    grace = _TIME_TO_FOLLOW_UP if post.body else _TIME_TO_APPROVE
+    late = thread.merged and post.at > (thread.closed_at or 0) + grace
+    return bool(post.author and not post.author.bot and post.author != thread.author and not late)
 
 
 class _Writer:
@@ -91,7 +101,7 @@ class _Writer:
                 (thread_id, position, post.key or str(position), post.kind, author_id, post.at, redact(post.body),
                  post.url, post.state, post.path, post.discussion)
             )  # fmt: skip
-            if post.author and not post.author.bot and post.author != thread.author and (role := role_of(post)):
+            if _takes_part(post, thread) and (role := role_of(post)):
                 roles.setdefault((role, author_id), post.at)
         self._store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self._store.execute_many(
