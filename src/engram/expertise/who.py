@@ -6,7 +6,7 @@ from engram.core.text import count, listing
 from engram.expertise.knows import LOWEST_SCORE, contributors
 from engram.expertise.owns import FEWEST_MERGES, Merges, recent_merges
 from engram.graph.inquiry import Inquiry
-from engram.history.limits import note_limits
+from engram.history.limits import has_threads, note_limits
 from engram.history.roster import person_node
 from engram.history.scope import Scope, Unresolved, find_scope, show
 
@@ -101,16 +101,24 @@ def _note_merges(inquiry: Inquiry, module: Scope, merges: Merges, top_knowers: l
                 f"{person} is an owner, with {merges.share(person):.0%} of the merges, "
                 "but is not among the top three knowers."
             )
+    threaded = has_threads(inquiry, module.repository)
     if merges.known >= FEWEST_MERGES:
         if merges.hidden:
+            rest = (
+                "were made by a bot, or their threads do not name the merger"
+                if threaded
+                else "were squashed or made by a bot, which hides the merger from git"
+            )
             inquiry.note(
                 f"Merge shares rest on {merges.known} of {count(merges.known + merges.hidden, 'merge')} in two years; "
-                "the rest were squashed or made by a bot, which hides the merger from git."
+                f"the rest {rest}."
             )
+    elif merges.hidden and threaded:
+        inquiry.note("Who merges is unknown: a bot merges here, or the threads do not name the merger.")
     elif merges.hidden:
         inquiry.note("Who merges is unknown: a squash merge, or one made by a bot, hides the merger from git.")
     else:
-        inquiry.note(f"Owners are unknown: git shows fewer than {FEWEST_MERGES} merges to {module.name} in two years.")
+        inquiry.note(f"Owners are unknown: {module.name} had fewer than {FEWEST_MERGES} merges in two years.")
 
 
 def _trace(inquiry: Inquiry, scope: Scope, module: Scope, knowers: list[Row], merges: Merges) -> None:

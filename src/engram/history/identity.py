@@ -205,7 +205,7 @@ def _nicknames(signatures: Sequence[Signature]) -> list[tuple[Signature, object]
         # People capitalise their given names, so a lower-case name that is a login here is that login.
         unusual = each.name in logins or re.fullmatch(r"[a-z]{8,}|(?=.{5})(?=.*[\d_-]|.*[a-z][A-Z])[\w-]+", each.name)
         if unusual and name not in given_names and not is_placeholder(name):
-            keyed.append((each, (each.bot, name)))
+            keyed.append((each, (each.bot, name if name in logins else name.replace("_", "-"))))
     return keyed
 
 

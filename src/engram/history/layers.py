@@ -9,6 +9,7 @@ from engram.core.text import fold
 from engram.graph.layer import Edges, Layer, Nodes, Table
 from engram.history import topics
 from engram.history.activity import OWN_THREAD, activity_by_role, opening_times
+from engram.history.coverage import thread_coverage
 from engram.history.identity import is_placeholder
 from engram.history.kinds import LEFT_OUT, VENDORED, vendored_root
 from engram.history.modules import module_kind
@@ -29,6 +30,7 @@ def _project(store: Store, project: Project) -> Iterator[Table]:
     first, now = store.rows(f"SELECT min(at), max(at) FROM changes WHERE {IN_PROJECT}", (project.id,))[0]
     described = [
         {"name": each.name, "url": each.url, "head": each.head, "shallow": bool(each.shallow)}
+        | {"threads": thread_coverage(store, each.id)}
         for each in Names(store, project.id).repositories.values()
     ]
     row = (project.id, project.name, first or 0, now or 0, json.dumps(described))
@@ -154,7 +156,7 @@ def _directories(names: Names, places: list[Any]) -> Iterator[Table]:
 
 
 LAYERS = (
-    Layer("project", (topics.HISTORY,), _project),
+    Layer("project", (topics.HISTORY, topics.THREADS), _project, version=2),
     Layer("people", (topics.PEOPLE,), _people),
     Layer("changes", (topics.HISTORY, topics.THREADS), _changes, version=2),
     Layer("touches", (topics.HISTORY,), _touches),

@@ -21,15 +21,16 @@ JOIN participation ON participation.repository_id = repositories.id AND change_i
 WHERE project_id = ? AND fork_owner != ''
 GROUP BY changes.id HAVING count(*) = 1"""
 
+# CROSS JOIN fixes the order; left to itself, SQLite scans every commit for each change.
 _OPENED_PULLS = """
 SELECT threads.author_id, commits.author_id, changes.kind = 'squash' AND changes.commits = ''
 FROM repositories
-JOIN thread_changes ON thread_changes.repository_id = repositories.id
-JOIN threads ON threads.id = thread_id
-JOIN changes ON changes.id = change_id AND changes.number = threads.number
-JOIN json_each('["' || replace(changes.commits, ' ', '","') || '","' || changes.sha || '"]') AS listed
-JOIN commits ON commits.repository_id = repositories.id AND commits.sha = listed.value AND NOT instr(parents, ' ')
-WHERE project_id = ? AND threads.author_id NOT NULL
+CROSS JOIN thread_changes ON thread_changes.repository_id = repositories.id
+CROSS JOIN threads ON threads.id = thread_id
+CROSS JOIN changes ON changes.id = change_id AND changes.number = threads.number
+CROSS JOIN json_each('["' || replace(changes.commits, ' ', '","') || '","' || changes.sha || '"]') AS listed
+CROSS JOIN commits ON commits.repository_id = repositories.id AND commits.sha = listed.value
+WHERE project_id = ? AND NOT instr(parents, ' ') AND threads.author_id NOT NULL
 GROUP BY changes.id HAVING count(DISTINCT commits.author_id) = 1"""
 
 _MAILMAP = """

@@ -22,12 +22,13 @@ class BuildTools(Session):
         """Read repositories into the store, or bring them up to date.
 
         Each repository becomes a project of its own, unless a project is named. A second run reads
-        only what is new.
+        only what is new. Pull requests and issues are fetched from GitHub if there is a token
+        (GITHUB_TOKEN, GH_TOKEN or `gh auth login`).
 
         Args:
             sources: Folders, git URLs, or owner/name on GitHub. By default, the project's own
                 repositories, or the one you stand in.
-            threads: A folder with a backup of the repository's pull requests and issues.
+            threads: A folder with a backup of the repository's pull requests and issues, to read instead.
             resync: Fetch every thread again, not only those that changed.
             llm: Also let the configured language model find decisions in threads.
             offline: Use no network: read folders and earlier clones as they are.

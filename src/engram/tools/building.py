@@ -3,7 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from engram.expertise.overview import describe_size, project_size
 from engram.governance import build as governance
 from engram.history.build import Build, Options
 from engram.history.limits import note_limits
-from engram.history.people import resolve_people
+from engram.history.people import people_are_current, resolve_people
 from engram.history.reading import read_history
 from engram.ranking import build as ranking
 from engram.sources.git.checkout import Checkout
@@ -44,6 +44,10 @@ class Report:
     rows: list[Row] = field(default_factory=list)
     # By repository id.
     backups: dict[int, Backup] = field(default_factory=dict)
+    # The ids of the projects whose history changed.
+    changed: set[int] = field(default_factory=set)
+    # Tells other processes that these projects are being built, until the last step has run.
+    running: ExitStack = field(default_factory=ExitStack)
 
 
 def build(session: Session, named: list[str], options: Options) -> Answer:
@@ -56,17 +60,24 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
         owner = owner_of(backup, [source.checkout for source in sources])
         sources = [source._replace(backup=backup) if source.checkout is owner else source for source in sources]
     report = Report()
-    with _collector_paused():
-        with session.store.writing():
+    with report.running:
+        with _collector_paused(), session.store.writing():
             for source in sources:
                 _read(session, source, options, report)
             for project_id in report.builds:
-                resolve_people(session.store, project_id)
-        for each in report.builds.values():
-            threads.update(each, report.backups)
-            for step in _STEPS:
-                step(each)
-        return _answer(session, report)
+                if project_id in report.changed or not people_are_current(session.store, project_id):
+                    resolve_people(session.store, project_id)
+        failures = [threads.fetch(each, report.backups) for each in report.builds.values()]
+        with _collector_paused():
+            for each in report.builds.values():
+                threads.update(each, report.backups)
+                for step in _STEPS:
+                    step(each)
+    with _collector_paused():
+        answer = _answer(session, report)
+    if failure := next(filter(None, failures), None):
+        raise failure
+    return answer
 
 
 def _sources_to_rebuild(session: Session) -> list[str]:
@@ -97,6 +108,9 @@ def _open(session: Session, name: str, options: Options) -> Source:
 def _read(session: Session, source: Source, options: Options, report: Report) -> None:
     store = session.store
     project = _project_for(session, source.checkout)
+    if project.id not in report.builds:
+        session.graphs.check_writable(project)
+        report.running.enter_context(store.building(project.id))
     if options.module_depth:
         store.execute("UPDATE projects SET module_depth = ? WHERE id = ?", (options.module_depth, project.id))
         project = projects.project_with_id(store, project.id)
@@ -106,6 +120,7 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
     if reading.changed:
         # In the same transaction, because the joins point at changes that may just have been renumbered.
         join_threads(store, stored)
+        report.changed.add(project.id)
     if source.backup:
         report.backups[stored.id] = source.backup
     build = report.builds.setdefault(project.id, Build(store, project, options, session.progress))

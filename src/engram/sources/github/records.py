@@ -9,6 +9,7 @@ from engram.core.text import printable
 type Kind = Literal["pull", "issue"]
 type PostKind = Literal["body", "comment", "review", "inline"]
 
+NOUNS: dict[Kind, str] = {"pull": "pull request", "issue": "issue"}
 # What a reader raises on meeting JSON of another shape than it expects.
 MALFORMED = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 _LARGEST_NUMBER = 2**53
