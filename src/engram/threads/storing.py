@@ -12,10 +12,10 @@ from engram.sources.github.records import Account, Post, Thread
 from engram.store.database import Store
 from engram.store.projects import Repository
 from engram.threads.topics import THREADS
-from engram.threads.wording import calls_itself_a_copy, closed_issues, role_of
+from engram.threads.wording import REVIEWED, calls_itself_a_copy, closed_issues, role_of
 
 # Raise it when the same thread would be stored differently, so that it is when next read.
-FORMAT = 1
+FORMAT = 2
 # How long after the merge a post with words, and a bare verdict, still count.
 _TIME_TO_FOLLOW_UP, _TIME_TO_APPROVE = 30 * DAY, DAY
 
@@ -46,8 +46,8 @@ def store_threads(store: Store, repository: Repository, threads: Iterable[Thread
 def _takes_part(post: Post, thread: Thread) -> bool:
     """Passers-by approve old pull requests, and ask questions under them, without having had a part in them."""
     grace = _TIME_TO_FOLLOW_UP if post.body else _TIME_TO_APPROVE
-    late = thread.merged and post.at > (thread.closed_at or 0) + grace
-    return bool(post.author and not post.author.bot and post.author != thread.author and not late)
+    in_time = thread.merged and post.at <= (thread.closed_at or 0) + grace
+    return bool(in_time and post.author and not post.author.bot and post.author != thread.author)
 
 
 class _Writer:
@@ -101,7 +101,7 @@ class _Writer:
                 (thread_id, position, post.key or str(position), post.kind, author_id, post.at, redact(post.body),
                  post.url, post.state, post.path, post.discussion)
             )  # fmt: skip
-            if _takes_part(post, thread) and (role := role_of(post)):
+            if (REVIEWED, author_id) not in roles and _takes_part(post, thread) and (role := role_of(post)):
                 roles.setdefault((role, author_id), post.at)
         self._store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self._store.execute_many(

@@ -30,7 +30,12 @@ _BRANCH_TAG = re.compile(r"\s*[\[(]([^\])]+)[\])]")
 
 def prose(body: str) -> str:
     """What its author wrote in words: without hidden comments, code blocks and quoted replies."""
-    return _QUOTED.sub("", _FENCED.sub("", _HIDDEN.sub("", body)))
+    words = _own_words(body)
+    return _FENCED.sub("", words) if "```" in words or "~~~" in words else words
+
+
+def _own_words(body: str) -> str:
+    return _QUOTED.sub("", _HIDDEN.sub("", body)) if ">" in body or "<" in body else body
 
 
 def without_commands(body: str) -> str:
@@ -41,7 +46,7 @@ def role_of(post: Post) -> str | None:
     """What a post shows of its author: None where it holds nothing but commands to a bot."""
     if post.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED"):
         return REVIEWED
-    if not without_commands(_QUOTED.sub("", _HIDDEN.sub("", post.body))).strip():
+    if not without_commands(_own_words(post.body)).strip():
         return None
     return REVIEWED if post.kind != "comment" or _VERDICT.search(prose(post.body)) else COMMENTED
 

@@ -21,7 +21,7 @@ from engram.ranking import build as ranking
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.clone import address_of, obtain, without_credentials
 from engram.sources.github.backup import Backup, open_backup, owner_of
-from engram.store import projects
+from engram.store import projects, workplaces
 from engram.store.projects import Project
 from engram.threads import build as threads
 from engram.threads.joining import join_threads
@@ -148,9 +148,9 @@ def _project_for(session: Session, checkout: Checkout) -> Project:
         return projects.ensure_project(store, session.project_name)
     if known := projects.repositories_like(store, checkout):
         return projects.project_with_id(store, known[0].project_id)
-    # A project without repositories holds only conversations so far, and is this one's to join.
-    built = {repository.project_id for repository in projects.repositories(store)}
-    taken = {project.name for project in projects.all_projects(store) if project.id in built}
+    if found := workplaces.project_discussed_in(store, checkout):
+        return found
+    taken = workplaces.names_of_other_repositories(store)
     return projects.ensure_project(store, projects.free_name(checkout, taken))
 
 

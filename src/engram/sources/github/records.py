@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from engram.core.text import printable
@@ -73,6 +74,7 @@ class Thread:
     files: list[str] = field(default_factory=list)
 
 
+@lru_cache(maxsize=1 << 14, typed=True)
 def account(login: object, account_id: object, *, bot: bool) -> Account | None:
     """One spelling for each account, whichever API it came from. A deleted one is nobody."""
     name = text(login).strip().lower()
@@ -88,7 +90,7 @@ def text(value: object) -> str:
         return ""
     if not isinstance(value, str):
         raise TypeError(f"text was expected, not {type(value).__name__}")
-    return printable(value.replace("\r\n", "\n").replace("\r", "\n"))
+    return value if value.isprintable() else printable(value.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def link(value: object) -> str:
