@@ -127,6 +127,8 @@ def tool[S: Session, **P](
 
         @functools.wraps(function)
         def checked(session: S, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+            if (private and not session.include_private) or (local and not session.local_files):
+                raise BadInput(f"{declared.command} is for the store's owner: run it on your own machine")
             given = list(declared.signature.bind(session, *args, **kwargs).arguments.items())[1:]
             arguments = {name: declared.parameters[name].check(value) for name, value in given}
             try:

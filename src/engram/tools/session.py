@@ -38,6 +38,10 @@ def _close(store: Store, graphs: Graphs) -> None:
 
 
 class Session:
+    # A server turns these off for a caller who is not the store's owner, or not on its machine.
+    include_private = True
+    local_files = True
+
     def __init__(
         self, db: str | os.PathLike[str] | None = None, project: str | None = None, *, progress: Progress | None = None
     ) -> None:
@@ -125,6 +129,8 @@ class Session:
 
     def project_path(self, text: str) -> str:
         """A path as the project knows it, where it was given as absolute or relative to the working folder."""
+        if not self.local_files:
+            return text
         path = Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib raises on an unknown ~user
         with suppress(OSError):
             if path.is_absolute() or (not Path(".git").exists() and (os.path.lexists(path) or text.startswith("."))):
