@@ -1,6 +1,6 @@
 """The text that a caller receives from `recall` and `show`, and the budget that it must keep to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from engram.core.answer import Answer, Row
@@ -27,14 +27,19 @@ def as_text(answer: Answer) -> str:
     return printable("\n\n".join(blocks)) + "\n"
 
 
-def within(
-    budget: int, rows: Iterable[Row], notes: list[str], arrange: Callable[[list[Row]], list[Row]] = list
-) -> Answer:
-    """An answer, with no summary yet, of the best rows that fit. Notes get at most a third of the budget."""
+def within(budget: int, rows: Iterable[Row], notes: list[str], order: dict[str, int] | None = None) -> Answer:
+    """An answer, with no summary yet, of the best rows that fit. Notes get at most a third of the budget.
+
+    `order` gives the place of each id in a conversation, from which an unbroken stretch is then taken.
+    """
+
+    def arrange(chosen: list[Row]) -> list[Row]:
+        return sorted(chosen, key=lambda row: order[row["id"]]) if order else chosen
+
     while notes and count_tokens("\nNote: ".join(["", *notes])) > budget // 3:
         notes = notes[:-1]
     empty = Answer(summary="", notes=notes)
-    kept = arrange(fit_rows(rows, budget, lambda chosen: as_text(replace(empty, rows=arrange(chosen)))))
+    kept = arrange(fit_rows(rows, budget, lambda chosen: as_text(replace(empty, rows=arrange(chosen))), gaps=not order))
     return replace(empty, rows=kept, totals={"tokens": sum(count_tokens(row["text"]) for row in kept)})
 
 

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 
 from engram.store.database import Store
 
-# The shares of a match's score that pass to the chunks one and two steps away. A reply follows what it answers,
-# and often does not repeat its subject.
-_AFTER = (0.3, 0.15)
-_BEFORE = (0.3, 0.15)
+# The share of a match's score that passes to a chunk so many steps on.
+_SHARES = {-2: 0.15, -1: 0.3, 1: 0.3, 2: 0.15}
+# What follows a question answers it, and often does not repeat its subject.
+_ANSWER = 0.6
 _LINKED = 0.3
+# A conversation with one good match is likely to hold others.
+_SAME_CONVERSATION = 0.4
 
 _AROUND = """
     WITH seeds AS (
@@ -24,7 +26,7 @@ _AROUND = """
         UNION SELECT (SELECT min(id) FROM exchanges WHERE conversation_id = seeds.conversation_id AND id > seeds.id),
             conversation_id, project_id FROM seeds
     )
-    SELECT conversation_id, chunks.id FROM around
+    SELECT conversation_id, chunks.id, substr(text, -200) GLOB '*[?？]*' FROM around
     CROSS JOIN chunks ON item = 'e' || around.id AND chunks.project_id = around.project_id
     ORDER BY conversation_id, around.id, position"""
 
@@ -43,16 +45,23 @@ _LINKS = """
 
 
 def passed_on(store: Store, seeds: Mapping[int, float]) -> dict[int, float]:
-    """What each chunk gains from the scores of the seeds near it, by chunk id."""
+    """What the seeds and the chunks near them gain, by chunk id.
+
+    Each gains from its best neighbour only: a sum would favour long exchanges.
+    """
     ids = json.dumps(list(seeds))
-    gains: dict[int, float] = defaultdict(float)
+    gains: dict[int, float] = defaultdict(float, dict.fromkeys(seeds, 0.0))
+    best_in: dict[int, float] = defaultdict(float)
     order = store.rows(_AROUND, (ids,))
-    for place, (conversation, chunk_id) in enumerate(order):
-        for direction, shares in ((1, _AFTER), (-1, _BEFORE)) if chunk_id in seeds else ():
-            for steps, share in enumerate(shares, 1):
-                other = place + direction * steps
-                if 0 <= other < len(order) and order[other][0] == conversation:
-                    gains[order[other][1]] += share * seeds[chunk_id]
+    for place, (conversation, seed, asks) in enumerate(order):
+        if seed not in seeds:
+            continue
+        best_in[conversation] = max(best_in[conversation], seeds[seed])
+        for steps, share in (_SHARES | ({1: _ANSWER} if asks else {})).items():
+            if 0 <= place + steps < len(order) and (other := order[place + steps])[0] == conversation:
+                gains[other[1]] = max(gains[other[1]], share * seeds[seed])
     for seed, linked in store.rows(_LINKS, (ids,)):
         gains[linked] = max(gains[linked], _LINKED * seeds[seed])
-    return gains
+    # A memory or a decision is its own conversation.
+    company = dict(seeds) | {chunk_id: best_in[conversation] for conversation, chunk_id, _ in order}
+    return {chunk_id: gain + _SAME_CONVERSATION * company.get(chunk_id, 0) for chunk_id, gain in gains.items()}

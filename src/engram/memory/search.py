@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,11 +22,16 @@ type Fusion = Literal["scores", "ranks"]
 
 _CANDIDATES = 200
 _SEEDS = 60
+_BEST_OF_EACH = 5
 _MOST_TERMS = 48
 _MOST_OF_ONE_ITEM = 3
 # A chunk with this much of the query's words is evidence, whatever a model makes of it.
 _ENOUGH_COVERAGE = 0.9
-_ENOUGH_WITHOUT_A_MODEL = 0.45
+_ENOUGH_WITHOUT_A_MODEL = 0.35
+# With less evidence than this, a chunk is returned only as the neighbour of another.
+_FAINT = 0.4
+# A model's thresholds hold from this many chunks up.
+_MANY_CHUNKS = 1500
 # What scores less than this share of the best is noise.
 _TAIL = 0.3
 
@@ -56,12 +61,18 @@ def search(store: Store, scope: Scope, query: str, meaning: Meaning | None, fusi
     by_meaning = vectors.nearest(store, scope, meaning.vector, _CANDIDATES) if meaning else {}
     cosines = by_meaning | (vectors.cosines(store, list(by_words), meaning.vector) if meaning else {})
     scores = fuse_ranks([by_words, by_meaning]) if fusion == "ranks" else fuse_scores([_from_zero(by_words), cosines])
-    seeds = {chunk_id: scores[chunk_id] for chunk_id in list(scores)[:_SEEDS]}
-    gains = passed_on(store, seeds)
-    hits = _load(store, scope, {each: scores.get(each, 0) + gains.get(each, 0) for each in [*seeds, *gains]})
     weights = _term_weights(store, counted)
-    if not any(_is_evidence(_coverage(hit, weights), cosines.get(hit.id), meaning) for hit in hits):
+    profile = _for_size(meaning.profile, vectors.embedded_in(store, scope.project_id)) if meaning else None
+    # The best by each search are weighed too: one exact name must not be lost among near misses.
+    candidates = [*list(scores)[:_SEEDS], *list(by_words)[:_BEST_OF_EACH], *list(by_meaning)[:_BEST_OF_EACH]]
+    evidence = {
+        hit.id: _evidence(_coverage(hit, weights), cosines.get(hit.id), profile)
+        for hit in _load(store, scope, {each: scores[each] for each in candidates})
+    }
+    if max(evidence.values(), default=0) < 1:
         return iter(())
+    gains = passed_on(store, {each: scores[each] for each, strength in evidence.items() if strength >= _FAINT})
+    hits = _load(store, scope, {each: scores.get(each, 0) + gain for each, gain in gains.items()})
     return _distinct(store, [hit for hit in hits if hit.score >= _TAIL * hits[0].score], meaning)
 
 
@@ -94,12 +105,18 @@ def _coverage(hit: Hit, weights: dict[str, float]) -> float:
     return sum(weight for term, weight in weights.items() if term in hit.terms) / (sum(weights.values()) or 1)
 
 
-def _is_evidence(coverage: float, cosine: float | None, meaning: Meaning | None) -> bool:
-    """Shared words and closeness in meaning make up for each other."""
-    if meaning is None or cosine is None:
-        return coverage >= _ENOUGH_WITHOUT_A_MODEL
-    closeness = (cosine - meaning.profile.unrelated) / (meaning.profile.related - meaning.profile.unrelated)
-    return max(closeness, 0) + coverage / _ENOUGH_COVERAGE >= 1
+def _for_size(profile: Profile, chunks: int) -> Profile:
+    """Among few chunks, one is seldom close by chance, so less closeness is asked for."""
+    share = min(1, max(0.5, math.log(chunks + 1, _MANY_CHUNKS)))
+    return replace(profile, related=profile.unrelated + share * (profile.related - profile.unrelated))
+
+
+def _evidence(coverage: float, cosine: float | None, profile: Profile | None) -> float:
+    """1 or more is enough. Shared words and closeness in meaning make up for each other."""
+    if profile is None or cosine is None:
+        return coverage / _ENOUGH_WITHOUT_A_MODEL
+    closeness = (cosine - profile.unrelated) / max(profile.related - profile.unrelated, 0.01)
+    return max(closeness, 0) + coverage / _ENOUGH_COVERAGE
 
 
 def _distinct(store: Store, hits: list[Hit], meaning: Meaning | None) -> Iterator[Hit]:

@@ -39,9 +39,9 @@ def show(store: Store, item: str, budget: int, project_id: int | None) -> Answer
     order = {row["id"]: place for place, row in enumerate(rows)}
     own = rows[focus]["id"].partition(".")[0]
     nearest = sorted(rows, key=lambda row: (row["id"].partition(".")[0] != own, abs(order[row["id"]] - focus - 0.1)))
-    more = "There is more: show the first or last id here, or raise --budget."
+    more = "There is more: raise --budget, or show the next id."
     for notes in (_context(rows[focus]), [more, *_context(rows[focus])]):
-        answer = within(budget, nearest, notes, lambda chosen: sorted(chosen, key=lambda row: order[row["id"]]))
+        answer = within(budget, nearest, notes, order)
         if answer.rows == rows:
             break
     answer.summary = f"{item}: {len(answer.rows):,} of {count(len(rows), 'passage')}, its neighbours included."

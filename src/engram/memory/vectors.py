@@ -51,6 +51,10 @@ def waiting(store: Store) -> int:
     return int(store.value("SELECT count(*) FROM unembedded"))
 
 
+def embedded_in(store: Store, project_id: int) -> int:
+    return sum(len(chunk_ids) for chunk_ids, _ in _sketches(store, project_id).values())
+
+
 def catch_up(store: Store, embedder: Embedder, progress: Progress = silent, most: int | None = None) -> int:
     """Embed the chunks that have no vector, newest first, and return how many. Each batch is kept as it is done."""
     total = waiting(store) if most is None else min(most, waiting(store))

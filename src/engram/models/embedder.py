@@ -36,7 +36,7 @@ class Profile:
     document_prefix: str = ""
 
 
-_MINILM = Profile(unrelated=0.2, related=0.5, duplicate=0.95)
+_MINILM = Profile(unrelated=0.2, related=0.48, duplicate=0.95)
 _NOMIC = Profile(0.45, 0.68, 0.97, "search_query: ", "search_document: ")
 _UNKNOWN = Profile(unrelated=0.2, related=0.6, duplicate=0.97)
 

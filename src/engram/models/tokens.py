@@ -43,11 +43,13 @@ def clip(text: str, budget: int) -> str:
     return longest_fitting(text, lambda cut: count_tokens(cut) <= budget)
 
 
-def fit_rows(rows: Iterable[Row], budget: int, render: Callable[[list[Row]], str], *, key: str = "text") -> list[Row]:
+def fit_rows(
+    rows: Iterable[Row], budget: int, render: Callable[[list[Row]], str], *, key: str = "text", gaps: bool = True
+) -> list[Row]:
     """The best rows whose whole rendering is within the budget. Give them best first.
 
     A row that is too long is passed over for later ones, except the first, whose `key` is cut short instead.
-    The caller checks that `render([])` fits.
+    Without `gaps` it ends the result. The caller checks that `render([])` fits.
     """
     kept: list[Row] = []
     misses = 0
@@ -65,6 +67,6 @@ def fit_rows(rows: Iterable[Row], budget: int, render: Callable[[list[Row]], str
             misses = 0
         elif not kept and isinstance(row.get(key), str) and (cut := cut_to_fit(row)):
             return [row | {key: cut}]
-        elif (misses := misses + 1) == _MOST_MISSES:
+        elif not gaps or (misses := misses + 1) == _MOST_MISSES:
             break
     return kept

@@ -77,6 +77,9 @@ def _records(path: Path, stream: BinaryIO, bookmark: Bookmark) -> Iterator[_Numb
     if head.startswith(b"SQLite format 3\0"):
         return ((0, record) for record in opencode.database_records(path))
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if aider.SESSION in head.decode("utf-16", "replace") and head[2:4] not in (b"{\0", b"\0{"):
+            bookmark.agent = "aider"
+            return aider.passages(enumerate(io.TextIOWrapper(stream, "utf-16", errors="replace"), 1))
         return _document(stream, "utf-16")
     head = head.removeprefix(codecs.BOM_UTF8).lstrip()
     if not head.startswith((b"{", b"[")) and f"\n{aider.SESSION}".encode() in b"\n" + head:
