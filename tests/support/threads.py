@@ -67,9 +67,14 @@ class Threads:
             "merged_by": user(more.pop("merged_by", "ben")),
             "merge_commit_sha": sha,
             "base": {"ref": more.pop("base", "main")},
+            "paths": [files] if isinstance(files, str) else list(files or ()),
         }
         self._write("pull", number, title, body, by, posts, merge | more)
         return sha
+
+    def open_pull(self, number, paths, title="Improve things", body="", *, by="ada", posts=(), **more):
+        """A pull request that is not merged. Only the local GitHub shows its `paths`."""
+        self._write("pull", number, title, body, by, posts, {"base": {"ref": "main"}, "paths": paths} | more)
 
     def issue(self, number, title, body="", *, by="cy", posts=(), assignees=(), closed=False, **more):
         """An issue opened a day before the repository's last commit. `more` takes `labels` and any REST field."""
