@@ -1,6 +1,7 @@
 """The Python API: every tool as a method of one class."""
 
 from engram.evaluation.tools import EvaluationTools
+from engram.tools.agent_tools import AgentTools
 from engram.tools.ask_tools import AskTools
 from engram.tools.brief_tools import BriefTools
 from engram.tools.build_tools import BuildTools
@@ -26,6 +27,7 @@ class Engram(
     BriefTools,
     MemoryTools,
     DreamTools,
+    AgentTools,
     PeopleTools,
     UpkeepTools,
     EvaluationTools,

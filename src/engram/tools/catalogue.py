@@ -14,6 +14,7 @@ from typing import Any, Concatenate, Literal
 
 from engram.core.answer import Answer
 from engram.core.errors import BadInput, EngramError
+from engram.core.text import listing, shorten
 from engram.tools.session import Session
 
 # What a call can do to the store: nothing, add or amend, or remove for good.
@@ -107,6 +108,17 @@ class Tool:
         helps = _SHARED_HELP | {name: " ".join(text.split()) for name, text in described}
         declared = list(self.signature.parameters.values())[1:]
         return {each.name: _parameter(each, helps.get(each.name, "")) for each in declared}
+
+    def call(self, session: Session, arguments: dict[str, Any]) -> Answer:
+        """Run it with arguments that came from outside, by name."""
+        if unknown := [name for name in arguments if name not in self.parameters]:
+            known = listing(list(self.parameters)) or "none"
+            raise BadInput(f"{self.command} has no argument '{shorten(unknown[0], 40)}': it takes {known}")
+        for name, parameter in self.parameters.items():
+            if parameter.default is REQUIRED and name not in arguments:
+                raise BadInput(f"{self.command} needs the argument {name}")
+        answer: Answer = getattr(session, self.name)(**arguments)
+        return answer
 
 
 def tool[S: Session, **P](

@@ -1,0 +1,47 @@
+"""One call by an agent: from its arguments to the text that it gets back."""
+
+from typing import Any
+
+from engram.api import Engram
+from engram.core import settings
+from engram.core.answer import Answer
+from engram.core.errors import BadInput
+from engram.core.text import listing
+from engram.interfaces.mcp.offers import Offer
+from engram.memory.budget import as_text, check_budget
+from engram.tools.catalogue import Tool
+from engram.tools.compact import compact_text
+
+_DEFAULT_BUDGET = 1500
+
+
+def call(engram: Engram, offered: dict[str, Offer], name: str, given: dict[str, Any]) -> str:
+    # Models send null for what they mean to leave out.
+    arguments = {key: value for key, value in given.items() if value is not None}
+    tool = _tool_named(offered, name, arguments.pop("view", None))
+    project = arguments.pop("project", "")
+    if not isinstance(project, str):
+        raise BadInput(f"project must be text, not {project!r}")
+    budget = arguments.pop("budget", None)
+    if budget is not None and type(budget) is not int:
+        raise BadInput(f"budget must be a whole number of tokens, not {budget!r}")
+    if "budget" in tool.parameters and budget is not None:
+        arguments["budget"] = budget
+    elif budget is None:
+        own = tool.parameters.get("budget")
+        budget = own.default if own else int(settings.number("mcp_budget", _DEFAULT_BUDGET))
+    check_budget(budget)
+    return text_for_agent(tool, tool.call(engram.for_project(project), arguments), budget)
+
+
+def text_for_agent(tool: Tool, answer: Answer, budget: int) -> str:
+    """A tool that takes a budget has chosen its rows for its own rendering."""
+    return as_text(answer) if tool.name in ("recall", "show") else compact_text(answer, tool.columns, budget)
+
+
+def _tool_named(offered: dict[str, Offer], name: str, view: Any) -> Tool:
+    if name in offered:
+        return offered[name].choose(view)
+    if tool := next((offer.views[name] for offer in offered.values() if name in offer.views), None):
+        return tool
+    raise BadInput(f"there is no tool '{name}': use {listing(list(offered), 'or')}")

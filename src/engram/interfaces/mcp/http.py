@@ -1,0 +1,62 @@
+"""MCP over streamable HTTP, at /mcp."""
+
+import hmac
+import ipaddress
+import socket
+import sys
+
+import uvicorn
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from engram.api import Engram
+from engram.core import settings
+from engram.core.errors import BadInput
+from engram.interfaces.mcp.offers import offers
+from engram.interfaces.mcp.server import make_server
+
+_LARGEST_REQUEST = 2**20
+
+
+def serve_http(engram: Engram, host: str, port: int) -> None:
+    token, on_loopback = settings.text("token"), _is_loopback(host)
+    if not token and not on_loopback:
+        raise BadInput(f"listening on {host} would offer your conversations to the network: set ENGRAM_TOKEN first")
+    engram.local_files = False
+    address = f"[{host}]" if ":" in host else host
+    own_names = [f"{name}:*" for name in ("localhost", "127.0.0.1", "[::1]", address)]
+    guard = TransportSecuritySettings(
+        enable_dns_rebinding_protection=on_loopback,
+        allowed_hosts=own_names,
+        allowed_origins=[f"http://{name}" for name in own_names],
+    )
+    app = make_server(engram, offers(local_files=False)).streamable_http_app(
+        stateless_http=True, json_response=True, transport_security=guard, max_request_body_size=_LARGEST_REQUEST
+    )
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise BadInput(f"cannot listen on {address}:{port} ({error}): choose another --port or --host") from None
+    print(f"Serving MCP at http://{address}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
+    uvicorn.Server(uvicorn.Config(_behind(token, app) if token else app, log_level="warning")).run([listener])
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _behind(token: str, app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        shown = Headers(scope=scope).get("authorization", "") if scope["type"] == "http" else None
+        if shown is None or hmac.compare_digest(shown.encode(), f"Bearer {token}".encode()):
+            await app(scope, receive, send)
+        else:
+            refusal = {"error": "send the server's ENGRAM_TOKEN as `Authorization: Bearer TOKEN`"}
+            await JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+
+    return guarded

@@ -1,0 +1,101 @@
+"""The tools that an agent is offered, made from the catalogue's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from engram.api import Engram
+from engram.core import settings
+from engram.core.errors import BadInput
+from engram.core.text import listing
+from engram.tools.catalogue import REQUIRED, Parameter, Tool, tools_of
+
+# Each is offered under its own name. Where it stands for several tools, `view` chooses, and the first is the default.
+_TASKS = {
+    "brief": ("brief",),
+    "ask": ("ask",),
+    "find": ("find",),
+    "who": ("who",),
+    "why": ("why",),
+    "approvers": ("approvers", "deciders", "reviewers"),
+    "explain": ("explain",),
+    "route": ("route",),
+    "report": ("overview", "risk", "central", "drift", "stale_decisions", "stale_docs"),
+    "recall": ("recall",),
+    "show": ("show",),
+    "explore": ("explore",),
+    "remember": ("remember",),
+    "forget": ("forget",),
+}
+# The short list shows only these options, since an agent pays for it in every conversation. The others still work.
+_EVERYDAY_OPTIONS = ("diff", "pr", "author", "limit", "as_of", "budget", "type", "since", "path")
+# Their names say enough.
+_UNDESCRIBED = ("limit", "budget")
+# These reach GitHub, a git host or a language model.
+_OUTWARD_TOOLS, _OUTWARD_OPTIONS = ("build", "dream", "ask"), ("pr", "issue")
+# An agent does not rewrite its own settings.
+_WITHHELD = ("setup",)
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    views: dict[str, Tool]
+    # Whether to show every option and the whole description.
+    in_full: bool
+
+    def declaration(self) -> dict[str, Any]:
+        """As `tools/list` gives it."""
+        tools = list(self.views.values())
+        shown = {each.name: each for tool in reversed(tools) for each in self._shown(tool)}
+        properties = {name: _schema(parameter) for name, parameter in shown.items()}
+        description = tools[0].description if self.in_full else tools[0].summary
+        if len(tools) > 1:
+            properties = {"view": {"type": "string", "enum": list(self.views)}} | properties
+            description = "\n".join(f"view={name}: {tool.summary}" for name, tool in self.views.items())
+        schema: dict[str, Any] = {"type": "object", "properties": properties | {"project": {"type": "string"}}}
+        if required := [name for name, parameter in shown.items() if parameter.default is REQUIRED]:
+            schema["required"] = required
+        return {"name": self.name, "description": description, "inputSchema": schema, "annotations": self._hints()}
+
+    def choose(self, view: Any) -> Tool:
+        name = next(iter(self.views)) if view is None else str(view).replace("-", "_")
+        if name not in self.views:
+            raise BadInput(f"view must be {listing(list(self.views), 'or')}, not {view!r}")
+        return self.views[name]
+
+    def _shown(self, tool: Tool) -> list[Parameter]:
+        every = tool.parameters.values()
+        return [each for each in every if self.in_full or each.positional or each.name in _EVERYDAY_OPTIONS]
+
+    def _hints(self) -> dict[str, bool]:
+        tools = self.views.values()
+        outward = any(tool.name in _OUTWARD_TOOLS or tool.parameters.keys() & _OUTWARD_OPTIONS for tool in tools)
+        if all(tool.effect == "read" for tool in tools):
+            return {"readOnlyHint": True, "openWorldHint": outward}
+        destructive = any(tool.effect == "destroy" for tool in tools)
+        return {"readOnlyHint": False, "destructiveHint": destructive, "openWorldHint": outward}
+
+
+def offers(*, local_files: bool) -> dict[str, Offer]:
+    """The short list, or every tool if the setting `mcp_tools` is `all`."""
+    choice = settings.text("mcp_tools", "default")
+    if choice not in ("default", "all"):
+        raise BadInput(f"the setting mcp_tools (ENGRAM_MCP_TOOLS) must be default or all, not '{choice}'")
+    tools = tools_of(Engram)
+    if choice == "default":
+        return {task: Offer(task, {name: tools[name] for name in names}, False) for task, names in _TASKS.items()}
+    return {
+        name.rstrip("_"): Offer(name.rstrip("_"), {name: tool}, True)
+        for name, tool in tools.items()
+        if name not in _WITHHELD and (local_files or not tool.local)
+    }
+
+
+def _schema(parameter: Parameter) -> dict[str, Any]:
+    schema: dict[str, Any] = {"type": _JSON_TYPES[parameter.type]}
+    if parameter.choices:
+        schema["enum"] = list(parameter.choices)
+    if parameter.is_list:
+        schema = {"type": "array", "items": schema}
+    return schema | ({"description": parameter.help} if parameter.help and parameter.name not in _UNDESCRIBED else {})

@@ -1,0 +1,29 @@
+"""The tool that connects a coding agent."""
+
+from typing import Literal
+
+from engram.core.answer import Answer
+from engram.tools.catalogue import tool
+from engram.tools.session import Session
+
+AgentName = Literal["claude-code", "codex", "cursor", "gemini"]
+
+
+class AgentTools(Session):
+    """Coding agents"""
+
+    @tool(effect="write", private=True, local=True, graph=False)
+    def setup(self, agent: AgentName, *, remove: bool = False, yes: bool = False) -> Answer:
+        """Register Engram's MCP server and hooks in an agent's settings.
+
+        The agent then gets a short brief when a conversation starts, and Engram stores the conversation
+        when it ends. Only your user-wide settings change, never a repository.
+
+        Args:
+            agent: The coding agent.
+            remove: Take them out again.
+            yes: Make the change. Without this it is shown, and on a terminal you are asked.
+        """
+        from engram.agents.setup import set_up
+
+        return set_up(agent, self.store.path, remove=remove, confirmed=yes)

@@ -1,0 +1,61 @@
+"""An answer as the few lines that a model needs, within a token budget."""
+
+import re
+from typing import Any
+
+from engram.core.answer import Answer, Row
+from engram.core.text import printable, shorten
+from engram.models.tokens import clip, count_tokens, fit_rows
+from engram.sources.transcripts.injected import RECALL_CLOSING, RECALL_OPENING
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_LONGEST_VALUE = 500
+_MOST_ITEMS = 12
+_MOST_SOURCES = 3
+# What a model needs to follow a row up, though a table for people leaves it out.
+_ALWAYS = ("id", "url")
+
+
+def compact_text(answer: Answer, columns: tuple[str, ...], budget: int) -> str:
+    """All of it is framed as quoted data, since any value may be a stranger's words. The budget is 64 or more."""
+    summary = clip(_one_line(answer.summary), budget // 4)
+    notes = clip("\n".join(f"Note: {_one_line(note)}" for note in answer.notes), budget // 6)
+    lines = [{"text": _row_line(row, columns)} for row in answer.rows]
+
+    def render(chosen: list[Row], sources: tuple[str, ...] = ()) -> str:
+        left_out = len(lines) - len(chosen)
+        more = f"({left_out} more rows need a larger budget)" if left_out else ""
+        return _framed([summary, *(line["text"] for line in chosen), more, *sources, notes])
+
+    kept = fit_rows(lines, budget, render, gaps=False)
+    cited = tuple(f"Source: {_one_line(source['url'])}" for source in answer.sources[:_MOST_SOURCES])
+    unlinked = tuple(line for line in cited if line.removeprefix("Source: ") not in render(kept))
+    fitting = (text for text in (render(kept, unlinked), render(kept)) if count_tokens(text) <= budget)
+    return next(fitting, _framed([summary]))
+
+
+def _framed(lines: list[str]) -> str:
+    body = printable("\n".join(filter(None, lines))).replace(RECALL_CLOSING, RECALL_CLOSING.lower())
+    return f"{RECALL_OPENING}:\n{body}\n{RECALL_CLOSING}"
+
+
+def _row_line(row: Row, columns: tuple[str, ...]) -> str:
+    keys = dict.fromkeys([*(columns or row), *_ALWAYS])
+    said = [key for key in keys if row.get(key) not in (None, "", [], {}) and row[key] is not False]
+    return "- " + "; ".join(key if row[key] is True else f"{key}: {_value(row[key])}" for key in said)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}".rstrip("0").rstrip(".")
+    if isinstance(value, list):
+        more = f" and {len(value) - _MOST_ITEMS} more" if len(value) > _MOST_ITEMS else ""
+        return ", ".join(map(_value, value[:_MOST_ITEMS])) + more
+    if isinstance(value, dict):
+        return " ".join(_value(item) for item in value.values() if item is not None)
+    text = str(value)
+    return text[:10] if _TIMESTAMP.fullmatch(text) else shorten(text, _LONGEST_VALUE)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
