@@ -88,6 +88,7 @@ SAMPLES = {
 SAVED = {
     "plainly": str.encode,
     "with a mark, CRLF and blank lines": lambda text: codecs.BOM_UTF8 + f"\n{text}\n".replace("\n", "\r\n").encode(),
+    "with bare carriage returns": lambda text: text.replace("\n", "\r").encode(),
     "as UTF-16": lambda text: text.encode("utf-16"),
 }
 
@@ -142,6 +143,7 @@ def test_opencodes_database_is_read_and_left_alone(engram, home):
         ("why is <bash-input> in the log?", "why is <bash-input> in the log?"),
         ("<command-name>/model</command-name><command-args>opus</command-args>", ""),
         ("<command-name>/fix</command-name><command-args>the slow cart</command-args>", "/fix the slow cart"),
+        ("<command-message>review</command-message>\n<command-name>/review</command-name>", "/review"),
         ("<local-command-stdout>cut sho", ""),
         ("[Request interrupted by user]", ""),
     ],

@@ -35,7 +35,9 @@ def own_words(text: str) -> str:
     if text.lstrip().startswith("<command-"):
         name, arguments = _COMMAND.search(text), _ARGUMENTS.search(text)
         asked = arguments[1].strip() if arguments else ""
-        return f"{name[1]} {asked}" if name and len(asked.split()) >= _FEWEST_ARGUMENTS else ""
+        # A command that the model answers, such as /review, opens with its message; one like /clear, with its name.
+        is_request = text.lstrip().startswith("<command-message>") or len(asked.split()) >= _FEWEST_ARGUMENTS
+        return f"{name[1]} {asked}".strip() if name and is_request else ""
     text = _ATTACHED_FILES.sub("", without_recalled(_without_blocks(_REMINDER.sub("", text)))).strip()
     return "" if text.startswith(_NOTICES) else text
 

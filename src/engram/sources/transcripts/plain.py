@@ -25,7 +25,7 @@ def _recognises(record: Record) -> bool:
 
 
 def _read(record: Record, state: State) -> Iterator[Message]:
-    role, content = string(record.get("role")), record.get("content")
+    role, content = string(record.get("role")).strip(), record.get("content")
     if not role or "content" not in record or not isinstance(content, str | list | None):
         raise Malformed("lacks a role or a content of text")
     if role.lower() in _NOT_SPEECH:

@@ -76,17 +76,20 @@ def _records(path: Path, stream: BinaryIO, bookmark: Bookmark) -> Iterator[_Numb
     stream.seek(0)
     if head.startswith(b"SQLite format 3\0"):
         return ((0, record) for record in opencode.database_records(path))
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        if aider.SESSION in head.decode("utf-16", "replace") and head[2:4] not in (b"{\0", b"\0{"):
+    encoding = "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    # No agent appends to a file that an editor saved in these ways, so it is read whole.
+    if encoding == "utf-16" or (b"\r" in head.rstrip() and b"\n" not in head):
+        opening = head.decode(encoding, "replace").lstrip()
+        if aider.SESSION in opening and not opening.startswith(("{", "[")):
             bookmark.agent = "aider"
-            return aider.passages(enumerate(io.TextIOWrapper(stream, "utf-16", errors="replace"), 1))
-        return _document(stream, "utf-16")
+            return aider.passages(enumerate(io.TextIOWrapper(stream, encoding, errors="replace"), 1))
+        return _document(stream, encoding)
     head = head.removeprefix(codecs.BOM_UTF8).lstrip()
     if not head.startswith((b"{", b"[")) and f"\n{aider.SESSION}".encode() in b"\n" + head:
         bookmark.agent = "aider"
         return _aider_records(stream, bookmark)
     if _is_document(head):
-        return _document(stream, "utf-8-sig")
+        return _document(stream, encoding)
     return _line_records(stream, bookmark)
 
 
