@@ -60,3 +60,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def listing(items: Sequence[str], conjunction: str = "and") -> str:
     """'a', 'a and b', 'a, b and c'."""
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def some_of(items: Sequence[str], most: int = 5) -> str:
+    """'a, b and 7 more'."""
+    return listing(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])

@@ -17,6 +17,7 @@ RELATIONS = {
     EMERITUS: "EMERITUS_IN",
 }
 RULE_PROPERTIES = ("id", "name", "repository", "line", "rank", "valid_from", "valid_to")
+_MOST_PROBLEMS = 3
 _ROLES = {relation: role for role, relation in RELATIONS.items()}
 
 # What held at some time between $since and $as_of.
@@ -32,6 +33,7 @@ RETURN properties(rule) AS rule, collect(CASE WHEN named.handle IS NOT NULL OR n
   person: CASE WHEN named.opaque THEN NULL ELSE named.id END, name: coalesce(named.handle, named.name),
   alias: CASE WHEN belongs IS NULL THEN '' ELSE holder.name END, relation: type(listed),
   written: coalesce(belongs.written, listed.written), listed: [listed.valid_from, listed.valid_to],
+  departed: coalesce(named.departed_at <= $as_of, false),
   belongs: [coalesce(belongs.valid_from, 0), coalesce(belongs.valid_to, listed.valid_to)]}} END) AS holders"""
 
 _ALL = "MATCH (rule:Rule)" + _WITH_HOLDERS
@@ -67,6 +69,25 @@ def problems(inquiry: Inquiry) -> list[Row]:
     return inquiry.rows(_PROBLEMS)
 
 
+def note_problems(inquiry: Inquiry, targets: list[Target]) -> None:
+    """Those in the files that could have had a say over these paths."""
+    folders = {(each.repository, path) for each in targets for path in (each.path, *folders_above(each.path))}
+    relevant = [
+        row
+        for row in problems(inquiry)
+        for folder, _, name in [row["file"].rpartition("/")]
+        if "OWNERS" in name and (row["repository"], "" if name == "CODEOWNERS" else folder) in folders
+    ]
+    for row in relevant[:_MOST_PROBLEMS]:
+        inquiry.note(f"{row['place']}: {row['message']}.")
+    if len(relevant) > _MOST_PROBLEMS:
+        inquiry.note(f"`engram drift` lists all {len(relevant):,} problems.")
+
+
+def holder_node(holder: Listing) -> Node:
+    return Node("Alias" if holder.person is None else "Person", holder.name)
+
+
 def rule_node(rule: Rule) -> Node:
     return Node("Rule", shorten(rule.name, 200))
 
@@ -78,9 +99,12 @@ def _rulebook(rows: list[Row]) -> Rulebook:
         terms = Terms(*(found[name] for name in Terms._fields))
         rule = Rule(url=found.get("url"), terms=terms, **{name: found[name] for name in RULE_PROPERTIES})
         rule.listings = [
-            Listing(each["person"], each["name"], each["alias"], _ROLES[each["relation"]], *span, each["written"])
+            Listing(
+                each["person"], each["name"], each["alias"], _ROLES[each["relation"]], *span, each["written"],
+                each["departed"],
+            )
             for each in sorted(row["holders"], key=lambda each: (each["name"], each["alias"], each["listed"]))
             if (span := overlap(each["listed"], each["belongs"]))
-        ]
+        ]  # fmt: skip
         rules.append(rule)
     return Rulebook(sorted(rules, key=lambda rule: (rule.repository, rule.terms.file, rule.rank, rule.line)))

@@ -10,16 +10,13 @@ from engram.governance.stored_proposals import Proposal
 from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.history.people import counted_people
+from engram.sources.proposals.mentions import mentioned_numbers
 from engram.sources.proposals.records import KEP
 from engram.store.database import Store
 
 # A change that names more proposals than this is a list of them.
 _MOST_PROPOSALS = 3
 
-_MENTION = re.compile(
-    r"(?i)\b(kep|adr)[-_ :#]{0,3}(\d{1,7})\b|\b(kep)s/(?:[a-z][\w-]*/){0,2}(\d{1,7})-"
-    r"|\b(enhancements)(?:/issues/|#)(\d{1,7})\b"
-)
 _TRACKING_ISSUE = re.compile(
     r"(?i)\b(?:part of|fix(?:es)?|closes|resolves|implements|contributes to|relate[ds] to)"
     r"[: ]+(?:#|(https://\S+)/issues/)(\d{1,7})\b"
@@ -35,12 +32,6 @@ SELECT change_id, body FROM thread_changes JOIN posts USING (thread_id) WHERE po
 _AUTHORS = f"SELECT change_id, signature_id FROM participation WHERE role = 'AUTHORED' AND {IN_PROJECT}"
 _TOUCHED = f"""
 SELECT change_id, path, kind FROM touches JOIN files ON files.id = file_id WHERE weight > 0 AND touches.{IN_PROJECT}"""
-
-
-def mentioned_numbers(text: str) -> set[tuple[str, int]]:
-    """The kind and number of each proposal that a text names."""
-    pairs = ([group for group in found if group] for found in _MENTION.findall(text))
-    return {(KEP if kind.lower() == "enhancements" else kind.lower(), int(number)) for kind, number in pairs}
 
 
 def implementations(store: Store, project_id: int, proposals: list[Proposal]) -> Iterator[tuple[int, str, str]]:

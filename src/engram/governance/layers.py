@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from engram.governance.dormancy import TALLIES
 from engram.governance.reliance import RELIES_ON
 from engram.governance.topics import APPROVALS, FACTS, IMPLEMENTATIONS
 from engram.graph.layer import Edges, Layer, Table
@@ -33,7 +34,7 @@ def _approvals(store: Store, project: Project) -> Iterator[Table]:
 
 LAYERS = (
     Layer("rules", (FACTS, HISTORY, IDENTITY), _rules),
-    Layer("proposals", (FACTS, IMPLEMENTATIONS, HISTORY, IDENTITY), _proposals),
+    Layer("proposals", (FACTS, IMPLEMENTATIONS, HISTORY, IDENTITY), _proposals, version=2),
     Layer("approvals", (APPROVALS, FACTS, THREADS, HISTORY, IDENTITY), _approvals),
 )
-DERIVATIONS = (RELIES_ON,)
+DERIVATIONS = (RELIES_ON, TALLIES)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from engram.core.clock import FOREVER
@@ -21,29 +21,29 @@ from engram.store.database import Store
 
 _PROPERTIES = (
     "name", "kind", "number", "title", "status", "stage", "open", "milestone", "repository", "path", "url", "keywords",
-    "status_times", "statuses", "stage_times", "stages", *VALIDITY,
+    "status_times", "statuses", "stage_times", "stages", "groups", *VALIDITY,
 )  # fmt: skip
 
 
 def proposal_tables(store: Store, project_id: int) -> Iterator[Table]:
     names, proposals = Names(store, project_id), stored_proposals(store, project_id)
     facts, quotes = stored_facts(store, project_id, "team", "leader"), quotes_of(store, project_id)
-    people: dict[str, int] = {}
-    if proposals or facts:
-        counted = counted_people(store, project_id)
-        people = {name: person for name, (person, _) in people_by_name(store, project_id).items() if person in counted}
+    accounts = people_by_name(store, project_id) if proposals or facts else {}
+    counted = counted_people(store, project_id) if accounts else {}
+    people = {name: person for name, (person, _) in accounts.items() if person in counted}
 
     def said(kind: str) -> list[tuple[str, str, Span]]:
         return [
             (each.id, value, span) for each in proposals for value, held in each.said[kind].items() for span in held
         ]
 
-    yield Nodes("Proposal", _PROPERTIES, [_row(names, each, quotes) for each in proposals])
+    yield Nodes("Proposal", _PROPERTIES, [_row(names, each, quotes, accounts) for each in proposals])
     for kind, relation in (("author", "AUTHORED"), ("approver", "APPROVED")):
         rows: list[Any] = [(people[name], owner, span[0], *span) for owner, name, span in said(kind) if name in people]
         yield Edges("Person", relation, "Proposal", ("at", *VALIDITY), rows)
     gates = said("gate")
-    yield Nodes("FeatureGate", ("name", *VALIDITY), [(gate, gate, *span) for gate, span in _extents(gates).items()])
+    rows = [(gate, gate, gate.lower(), *span) for gate, span in _extents(gates).items()]
+    yield Nodes("FeatureGate", ("name", "key", *VALIDITY), rows)
     yield Edges("Proposal", "INTRODUCES", "FeatureGate", VALIDITY, [(*ends, *span) for *ends, span in gates])
     rows = [(newer.id, older.id, since, FOREVER) for (newer, older), since in replacements(proposals).items()]
     yield Edges("Proposal", "REPLACES", "Proposal", VALIDITY, rows)
@@ -58,7 +58,9 @@ def proposal_tables(store: Store, project_id: int) -> Iterator[Table]:
     yield from _teams(names, facts, people, {"OWNED_BY": said("owner"), "PARTICIPATES": said("participant")})
 
 
-def _row(names: Names, proposal: Proposal, quotes: dict[tuple[int, str], tuple[str, str]]) -> tuple[Any, ...]:
+def _row(
+    names: Names, proposal: Proposal, quotes: dict[tuple[int, str], tuple[str, str]], accounts: Container[str]
+) -> tuple[Any, ...]:
     repository = names.repositories[proposal.repository_id]
     text_file = quotes.get((repository.id, proposal.file), (proposal.file,))[0]
     url = repository.remote.file_url(text_file) if repository.remote and proposal.exists else None
@@ -68,6 +70,7 @@ def _row(names: Names, proposal: Proposal, quotes: dict[tuple[int, str], tuple[s
         proposal.latest("stage") or None, status in OPEN, proposal.milestone or None, repository.name, proposal.path,
         url, proposal.path.rpartition("/")[2],
         *zip(*proposal.timeline("status"), strict=True), *zip(*proposal.timeline("stage"), strict=True),
+        tuple(sorted(name for name in proposal.current("approver") if name not in accounts)) or None,
         proposal.valid_from, proposal.valid_to,
     )  # fmt: skip
 

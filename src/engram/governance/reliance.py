@@ -13,7 +13,7 @@ PAIRS = f"""
 MATCH (change:Change) WHERE $as_of - 31536000 < change.at AND change.at <= $as_of WITH change{DECIDED.format(keep="")}
 WITH change, act, decider
 MATCH (change)<-[:AUTHORED]-(author:Person) WHERE author <> decider
-WITH author, decider, count(DISTINCT change) AS n, sum(CASE type(act) WHEN 'MERGED' THEN 1 ELSE 0 END) AS merges"""
+WITH author, decider, count(DISTINCT change) AS n, count(CASE type(act) WHEN 'MERGED' THEN 1 END) AS merges"""
 
 
 def _cache(graph: Graph, now: int) -> None:

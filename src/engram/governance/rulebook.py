@@ -25,6 +25,8 @@ class Listing(NamedTuple):
     valid_to: int
     # The name in the file, which may be a former login. Empty for an address.
     written: str = ""
+    # By the day asked about. Only the graph says so.
+    departed: bool = False
 
 
 @dataclass(eq=False)
@@ -43,6 +45,15 @@ class Rule:
 
     def holders(self, at: int, role: str = APPROVER) -> list[Listing]:
         return [each for each in self.listings if each.role == role and each.valid_from <= at < each.valid_to]
+
+    @property
+    def covers_its_folder(self) -> bool:
+        return not self.terms.regex or (self.terms.dialect != PROW and self.terms.pattern == "*")
+
+    def reaches(self, path: str) -> bool:
+        """Whether its pattern fits a file, wherever that is."""
+        folder = self.terms.directory
+        return (not folder or f"{path}/".startswith(f"{folder}/")) and self.matches(path)
 
     def matches(self, path: str) -> bool:
         """For a path at or under the rule's directory."""

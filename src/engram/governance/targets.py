@@ -51,6 +51,7 @@ class IntendedChange:
     authors: set[int] = field(default_factory=set)
     # Of its commits, if it has any.
     messages: list[str] = field(default_factory=list)
+    from_diff: bool = False
 
 
 def find_targets(inquiry: Inquiry, texts: list[str]) -> list[Target]:
