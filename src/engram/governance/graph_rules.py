@@ -38,12 +38,10 @@ RETURN properties(rule) AS rule, collect(CASE WHEN named.handle IS NOT NULL OR n
 
 _ALL = "MATCH (rule:Rule)" + _WITH_HOLDERS
 
-# A path that does not exist yet starts from the deepest folder above it that does.
+# A path that does not exist yet starts from the folders above it that do.
 _UP_THE_TREE = f"""
-UNWIND $chains AS chain
-UNWIND chain AS id
-MATCH (known:Directory {{id: id}}) WITH chain, known ORDER BY size(known.path) DESC
-WITH chain, collect(known)[0] AS start
+UNWIND $places AS id
+MATCH (start:Directory {{id: id}}) WITH start
 MATCH (start)-[:CHILD_OF*0..]->(folder:Directory) WITH DISTINCT folder
 MATCH (folder)<-[:GOVERNS]-(rule:Rule){_WITH_HOLDERS}"""
 
@@ -60,8 +58,8 @@ def load_rulebook(inquiry: Inquiry, *, on: Graph | None = None, ever: bool = Fal
 
 def rules_above(inquiry: Inquiry, targets: list[Target]) -> Rulebook:
     """Only the rules met on the way from these paths to the root."""
-    chains = [[path_id(each.repository, path) for path in (each.path, *folders_above(each.path))] for each in targets]
-    return _rulebook(inquiry.rows(_UP_THE_TREE, chains=chains, since=inquiry.as_of))
+    places = {path_id(each.repository, path) for each in targets for path in (each.path, *folders_above(each.path))}
+    return _rulebook(inquiry.rows(_UP_THE_TREE, places=sorted(places), since=inquiry.as_of))
 
 
 def problems(inquiry: Inquiry) -> list[Row]:

@@ -17,7 +17,7 @@ from engram.history.scope import show
 from engram.sources.proposals.mentions import mentioned_numbers
 
 DIRECTORY, RULE, NEARBY, ANCESTORS, TEAM, PROPOSAL = "directory", "rule", "nearby", "ancestors", "team", "proposal"
-# Each circle counts half as much as the one inside it. A proposal's changes can be anywhere, and are as close as a rule.
+# Each circle counts half as much as the one inside it. A proposal's changes are as close as a rule's.
 WEIGHTS = {DIRECTORY: 16, RULE: 8, NEARBY: 4, ANCESTORS: 2, TEAM: 1, PROPOSAL: 8}
 HORIZON = 2 * YEAR
 _HALF_LIFE = 120 * DAY
@@ -146,8 +146,8 @@ def _of_rules(inquiry: Inquiry, name: str, rules: list[Rule]) -> _Circle:
     partial = [
         rule
         for rule in rules
-        if not any((rule.repository, each) in whole for each in (rule.terms.directory, *folders_above(rule.terms.directory)))
-    ]  # fmt: skip
+        if whole.isdisjoint((rule.repository, each) for each in folders_above(f"{rule.terms.directory}/"))
+    ]
     if not partial:
         return *circle, *_under([(each, "") for each, folder in sorted(whole) if not folder] or sorted(whole))
     files: set[int] = set()
