@@ -10,6 +10,7 @@ import trustme
 
 from engram import BadInput, Engram, EngramError
 from engram.core import settings
+from engram.graph import fork as forks
 from tests.support.command import column, run
 from tests.support.falkordb import PASSWORD, Server, free_port, join_cluster
 from tests.support.graphs import contents
@@ -122,7 +123,7 @@ def test_projects_spread_over_a_cluster(tmp_path, monkeypatch, repository):
             with Engram(project=name) as engram:
                 engram.build([repository])
                 engram.people_depart("ada")
-                with engram.inquire().graph.fork() as fork:
+                with forks.fork(engram.inquire().graph) as fork:
                     assert contents(fork) == contents(engram.inquire().graph)
         assert [shard.keys() for shard in shards] == [["engram:{b}"], ["engram:{c}"], ["engram:{a}"]]
         with Engram(tmp_path / "none.db", "c") as reader:

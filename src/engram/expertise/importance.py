@@ -37,9 +37,10 @@ RETURN node.id AS module, score AS value"""
 _RECENT_CHANGES = f"""{_WORK} AND change.at > $as_of - {YEAR}
 RETURN module.id AS module, count(DISTINCT change) AS value"""
 
+# Writing down what one knows of a module does not make it matter more.
 _DECISIONS_IN_FORCE = f"""
 MATCH (decision:Decision)-[:AFFECTS]->(module:Module)
-WHERE {IN_FORCE}
+WHERE {IN_FORCE} AND decision.origin <> 'interview'
   AND module.valid_from <= $as_of AND $as_of < module.valid_to
 RETURN module.id AS module, count(DISTINCT decision) AS value"""
 

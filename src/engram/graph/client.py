@@ -13,7 +13,6 @@ from engram.graph.connection import Connection, EngineStopped, Refused
 
 # On a server, what a killed process left aside is removed after this long.
 _SCRATCH_SECONDS = 3600
-_FORK_SECONDS = 600
 
 
 def query_seconds() -> float:
@@ -56,14 +55,6 @@ class Graph:
         finally:
             with suppress(EngineStopped):
                 self._discard(aside.key, deadlines)
-
-    @contextmanager
-    def fork(self) -> Iterator["Graph"]:
-        """A copy to change freely, removed afterwards."""
-        with self.scratch() as copy:
-            self.command("GRAPH.COPY", self.key, copy.key)
-            self.command("EXPIRE", copy.key, _FORK_SECONDS)
-            yield copy
 
     def _discard(self, key: str, deadlines: str) -> None:
         self.command("DEL", key)

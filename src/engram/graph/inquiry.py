@@ -1,5 +1,6 @@
 """One question put to a graph: its moment in time, the queries it ran, and the evidence it gathered."""
 
+import copy
 import json
 from datetime import date
 from typing import Any
@@ -37,12 +38,27 @@ class Inquiry:
         """Whether the caches that the graph keeps for "now" apply."""
         return self.as_of == self.now
 
+    def elsewhere(self, graph: Graph | None = None, as_of: int | None = None) -> "Inquiry":
+        """The same inquiry on a fork, or at another moment. Its queries and evidence go to this one's answer."""
+        other = copy.copy(self)
+        other.graph = graph or self.graph
+        other.as_of = self.as_of if as_of is None else min(as_of, self.now)
+        return other
+
     def rows(self, query: str, /, *, on: Graph | None = None, **parameters: Any) -> list[Row]:
         """Run a read-only query, on the project's graph unless told otherwise. `$as_of` is filled in."""
         if "$as_of" in query:
             parameters.setdefault("as_of", self.as_of)
         self._queries.append({"text": query.strip(), "params": parameters})
         return (on or self.graph).read(query, parameters)
+
+    def suppose(self, query: str, /, **parameters: Any) -> None:
+        """Write a hypothesis. Only for an inquiry that was moved to a fork."""
+        if ":fork:" not in self.graph.key:
+            raise ValueError("a hypothesis may only be written to a fork")
+        parameters["as_of"] = self.as_of
+        self._queries.append({"text": query.strip(), "params": parameters})
+        self.graph.write(query, parameters)
 
     def link(self, source: Node, relation: str, target: Node) -> None:
         """Add a step to the evidence path."""

@@ -91,7 +91,9 @@ class LiveGraph:
         packed = ledger.pack()
         # A cache that cannot be written only costs time.
         with suppress(OSError):
-            write_snapshot(self._snapshot_path, self._format, Snapshot(engine.dump(), packed))
+            # A dump takes every key, and a question that outlasted the wait may have a fork.
+            if not self._askers and not graph.command("KEYS", f"{graph.key}:*"):
+                write_snapshot(self._snapshot_path, self._format, Snapshot(engine.dump(), packed))
         self._ledger = ledger
 
     def _ready_engine(self) -> Engine:

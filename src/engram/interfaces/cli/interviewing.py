@@ -1,7 +1,135 @@
-"""The interview as a conversation on a terminal."""
+"""The interview as a conversation on a terminal, and the commands that write a Markdown document."""
 
-from engram.interfaces.cli.commands import Command
+import argparse
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from engram.api import Engram
+from engram.core.answer import Answer, Row
+from engram.core.errors import BadInput
+from engram.core.text import printable
+from engram.interfaces.cli.commands import Command, Parser
+
+_HOW = "End an answer with an empty line. An empty answer skips the question; /pause or Ctrl-D stops for now."
 
 
 def extend(commands: dict[str, Command]) -> None:
-    """Add to the generated commands."""
+    commands["interview"] = _conversational(commands["interview"])
+    for name in ("interview export", "handover"):
+        commands[name] = _as_document(commands[name])
+
+
+def _as_document(command: Command) -> Command:
+    def add_arguments(parser: Parser) -> None:
+        command.add_arguments(parser)
+        parser.add_argument("--output", metavar="FILE", help="Write the Markdown to this file instead of printing it.")
+        parser.add_argument("--force", action="store_true", help="Replace that file if it exists.")
+
+    def run(engram: Engram, given: argparse.Namespace) -> Answer | int:
+        answer = command.run(engram, given)
+        if not isinstance(answer, Answer) or "markdown" not in answer.totals:
+            return answer
+        if given.output:
+            _write(Path(given.output).expanduser(), answer.totals["markdown"], force=given.force)
+        if given.json or given.explain:
+            return answer
+        print(
+            printable(f"Wrote {given.output}. {answer.summary}" if given.output else answer.totals["markdown"].strip())
+        )
+        return 0
+
+    return replace(command, add_arguments=add_arguments, run=run)
+
+
+def _write(path: Path, text: str, *, force: bool) -> None:
+    try:
+        with path.open("w" if force else "x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except FileExistsError:
+        raise BadInput(f"{path} exists, and may hold someone's writing: choose another name, or add --force") from None
+    except OSError as error:
+        raise BadInput(f"cannot write {path} ({error.strerror}): check --output") from None
+
+
+def _conversational(command: Command) -> Command:
+    def add_arguments(parser: Parser) -> None:
+        command.add_arguments(parser)
+        parser.add_argument("--list", action="store_true", help="Print the questions without asking them.")
+
+    def run(engram: Engram, given: argparse.Namespace) -> Answer | int:
+        answer = command.run(engram, given)
+        only_lists = given.list or given.json or given.explain or given.as_of
+        if only_lists or not (sys.stdin.isatty() and sys.stdout.isatty()) or isinstance(answer, int) or not answer.rows:
+            return answer
+        _converse(engram, answer)
+        return 0
+
+    return replace(command, add_arguments=add_arguments, run=run)
+
+
+def _converse(engram: Engram, interview: Answer) -> None:
+    # Importing it gives `input` line editing, and lifts the terminal's limit on the length of a line.
+    with suppress(ImportError):
+        import readline  # noqa: F401
+
+    _say(interview.summary, "bold")
+    _say(_HOW, "dim")
+    for number, question in enumerate(interview.rows, 1):
+        _say(f"\nQuestion {number} of {len(interview.rows)}, worth {question['points']:.2f} points", "bold")
+        _say(question["question"])
+        if question["quote"] and " ".join(question["quote"].split()) not in question["question"]:
+            _say(f"“{question['quote']}”", "italic")
+        if question["url"]:
+            _say(question["url"], "cyan")
+        if not _hear(engram, question):
+            break
+    person = interview.totals["person"]
+    _say(f"\nAll you wrote is kept. `engram interview {person}` goes on; `engram handover {person}` sums up.")
+
+
+def _hear(engram: Engram, question: Row) -> bool:
+    """Until the question is answered or skipped. False is for a pause."""
+    draft = question["draft"]
+    if draft:
+        _say(f"So far: {draft}", "dim")
+    while True:
+        if draft:
+            _say("What you type is added to that; /restart begins anew.", "dim")
+        lines, goes_on = _read_lines()
+        while "/restart" in lines:
+            draft, lines = None, lines[lines.index("/restart") + 1 :]
+        if not lines:
+            return goes_on
+        result = engram.answer(question["id"], "\n".join([draft, *lines] if draft else lines))
+        row = result.rows[0]
+        _say(result.summary, "green" if row["accepted"] else "yellow")
+        for note in result.notes if row["contradicts"] else ():
+            _say(note, "yellow")
+        if row["accepted"] or not goes_on:
+            return goes_on
+        draft = row["text"]
+
+
+def _read_lines() -> tuple[list[str], bool]:
+    lines: list[str] = []
+    with suppress(EOFError, KeyboardInterrupt):
+        while (line := input("… " if lines else "> ").strip()) != "/pause":
+            if not line and not _more_is_pasted(lines):
+                return lines, True
+            lines.append(line)
+    return lines, False
+
+
+def _more_is_pasted(lines: list[str]) -> bool:
+    """The empty line between two pasted paragraphs does not end the answer."""
+    import select
+
+    return bool(lines and lines[-1] and select.select([sys.stdin], [], [], 0.05)[0])
+
+
+def _say(text: str, style: str = "") -> None:
+    from engram.interfaces.cli.render import plain, terminal
+
+    terminal().print(plain(text, style))

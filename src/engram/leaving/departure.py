@@ -1,0 +1,108 @@
+"""What if these people left: the same queries on the graph and on a fork without them."""
+
+from collections.abc import Iterator, Sequence
+
+from engram.core.answer import Answer, Node, Row
+from engram.core.text import count, listing
+from engram.governance.graph_rules import rule_node
+from engram.graph.fork import fork
+from engram.graph.inquiry import Inquiry
+from engram.history.limits import note_limits
+from engram.history.roster import person_node
+from engram.history.scope import Unresolved
+from engram.leaving.difference import difference, first_of_each_kind, some
+from engram.leaving.loss import nothing_to_lose, trace_loss
+from engram.leaving.meter import Exposure, Loss, find_leavers, measure_loss
+from engram.leaving.rules import Seat, seats
+from engram.leaving.standing import survey
+from engram.ranking.heirs import likely_heirs
+
+_LEAVE = """
+CREATE (scenario:Scenario {id: 'what-if'}) WITH scenario
+UNWIND $people AS id
+MATCH (person:Person {id: id})
+SET person.departed_at = $as_of
+CREATE (scenario)-[:REMOVES]->(person)"""
+
+
+def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Answer:
+    people = find_leavers(inquiry, spellings)
+    if isinstance(people, Unresolved):
+        return people.answer(inquiry)
+    leavers = [each["person"] for each in people]
+    note_limits(inquiry)
+    before = survey(inquiry)
+    seats_before = seats(inquiry, leavers, before.presence)
+    with fork(inquiry.graph) as copy:
+        supposed = inquiry.elsewhere(copy)
+        supposed.suppose(_LEAVE, people=[each["id"] for each in people])
+        after = survey(supposed)
+        seats_after = seats(supposed, leavers, after.presence)
+    lost = measure_loss(after, leavers)
+    if not lost.exposures and not seats_before:
+        return nothing_to_lose(inquiry, lost)
+    for person in people:
+        inquiry.link(Node("Scenario", f"without {listing(leavers)}"), "REMOVES", person_node(person["person"]))
+        if person["departed"]:
+            inquiry.note(f"{person['person']} is marked as departed already, so they make no difference here.")
+    held = {module.id: before.holders(module) for module in before.modules}
+    thinned = [each for each in lost.exposures if len(after.holders(each.module)) < min(2, len(held[each.module.id]))]
+    heirs = likely_heirs(inquiry, [each.module.id for each in thinned[:limit]], leavers)
+    modules = [
+        _module(
+            each, held[each.module.id], after.holders(each.module), [h.person for h in heirs.get(each.module.id, [])]
+        )
+        for each in thinned
+    ]
+    rules, docs = _rules(inquiry, seats_before, seats_after), list(_docs(lost))
+    trace_loss(inquiry, lost, thinned[:limit])
+    totals = {
+        "meter": lost.meter,
+        "people": leavers,
+        "bus_factor_before": len(before.key_people()),
+        "bus_factor": len(after.key_people()),
+        "one_person": sum(len(row["after"]) == 1 for row in modules),
+        "nobody": sum(not row["after"] for row in modules),
+        "rules": sum(not row["after"] for row in rules),
+        "docs": len(docs),
+    }
+    return inquiry.answer(_summary(totals), first_of_each_kind(inquiry, limit, modules, rules, docs), totals)
+
+
+def _module(exposure: Exposure, before: list[str], after: list[str], heirs: list[str]) -> Row:
+    effect = f"left with {after[0] if after else 'nobody'}"
+    effect += f"; likely {'heir' if len(heirs) == 1 else 'heirs'} {listing(heirs)}" if heirs else ""
+    more = {"heirs": heirs, "share": round(exposure.share, 4), "importance": exposure.module.importance}
+    return difference("module", exposure.module.name, effect, before, after, **more)
+
+
+def _rules(inquiry: Inquiry, before: list[Seat], after: list[Seat]) -> list[Row]:
+    rows = []
+    for old, new in sorted(zip(before, after, strict=True), key=lambda pair: len(pair[1].approvers)):
+        if new.approves and len(new.approvers) <= 1 and (new.approvers != old.approvers or not new.approvers):
+            effect = f"only {new.approvers[0]} is left to approve" if new.approvers else "no active approver"
+            effect += f"; {some(new.inherited)} can from a rule above" if new.inherited else ""
+            rows.append(difference("rule", new.rule.name, effect, old.approvers, new.approvers, url=new.rule.url))
+            if len(rows) <= 5:
+                inquiry.link(person_node(new.listings[0].name), "APPROVER_IN", rule_node(new.rule))
+                inquiry.cite(new.rule.name, new.rule.url)
+    return rows
+
+
+def _docs(lost: Loss) -> Iterator[Row]:
+    """Those that nobody could put right as well later."""
+    behind: dict[str, list[str]] = {}
+    for each in lost.at_risk:
+        for doc in each.written.stale_docs:
+            behind.setdefault(doc, []).append(each.module.name)
+    for doc, modules in behind.items():
+        yield difference("doc", doc, f"stale on {some(modules)}: rewrite it before they go", "stale", "stale")
+
+
+def _summary(totals: Row) -> str:
+    return (
+        f"Without {listing(totals['people'])}, {totals['meter']:.1f}% of what is known about the code is lost: "
+        f"{count(totals['one_person'], 'module is', 'modules are')} left with one person and {totals['nobody']:,} "
+        f"with nobody, {count(totals['rules'], 'rule has', 'rules have')} no active approver, and "
+        f"{count(totals['docs'], 'doc needs', 'docs need')} rewriting."
+    )

@@ -1,0 +1,47 @@
+"""The ownership rules that name some people, and who else can act under them."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from engram.governance.graph_rules import load_rulebook
+from engram.governance.rulebook import APPROVER, Listing, Rule, Rulebook
+from engram.graph.inquiry import Inquiry
+from engram.leaving.standing import Presence
+from engram.sources.ownership.records import EMERITUS, PROW
+
+
+class Seat(NamedTuple):
+    rule: Rule
+    # Where the rule names the people asked about.
+    listings: list[Listing]
+    # Its active approvers. A team whose members are unknown counts as one.
+    approvers: list[str]
+    # The active approvers of the other rules that cover the same files.
+    inherited: list[str]
+
+    @property
+    def approves(self) -> bool:
+        return any(each.role == APPROVER for each in self.listings)
+
+
+def seats(inquiry: Inquiry, people: Collection[str], present: Presence) -> list[Seat]:
+    rulebook, at = load_rulebook(inquiry), inquiry.as_of
+    found = []
+    for rule in rulebook.rules:
+        if listings := [each for each in rule.listings if each.name in people and each.role != EMERITUS]:
+            own = _active(rule.holders(at), present)
+            inherited = [each for each in _active(_above(rulebook, rule, at), present) if each not in own]
+            found.append(Seat(rule, listings, own, inherited))
+    return found
+
+
+def _active(listings: list[Listing], present: Presence) -> list[str]:
+    return sorted({each.name for each in listings if each.person is None or each.name in present.active})
+
+
+def _above(rulebook: Rulebook, rule: Rule, at: int) -> list[Listing]:
+    """A CODEOWNERS line overrides the others; an OWNERS file adds to those above it."""
+    if rule.terms.dialect != PROW:
+        return []
+    any_file = f"{rule.terms.directory}/\ufffd".lstrip("/")
+    return [each for other in rulebook.applying(rule.repository, any_file, at) for each in other.holders(at)]
