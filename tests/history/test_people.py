@@ -69,3 +69,19 @@ def test_correcting_an_unknown_person_suggests_a_known_one(engram, repository):
     engram.build([repository])
     with pytest.raises(BadInput, match="did you mean ada"):
         engram.people_exclude("Ada Prak")
+
+
+def test_an_author_named_as_their_own_co_author_is_one_person(engram, repository):
+    for number, other in enumerate(
+        ["Ada M. Park <ada@home.example>", "Ada P. <a@b.example>", "Eve Park <e@b.example>"]
+    ):
+        repository.commit("app.py", f"Edit (#{number + 1})\n\nCo-authored-by: {other}")
+    engram.build([repository])
+    assert column(engram.who("app.py")) == ["ada", "eve-park"]
+
+
+def test_a_full_name_that_spells_a_login_is_that_account(engram, repository):
+    repository.commit("app.py", by="Finn Roe <finn@work.example>")
+    repository.commit("app.py", by="fr <7+finnroe@users.noreply.github.com>")
+    engram.build([repository])
+    assert column(engram.who("app.py")) == ["finnroe"]

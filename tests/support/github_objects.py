@@ -12,12 +12,13 @@ def failure(kind, message):
     return GraphQLError(message, extensions={"type": kind})
 
 
-def connection(items):
+def connection(items, *, sortable=False):
     """A list that pages as GitHub's do: a cursor holds the last item's place in the order, not an offset."""
 
-    def page(_info, first=None, after=None, states=None, orderBy=None):
+    def page(_info, first=None, after=None, states=None, orderBy=None, **_defaults):
         if not first or not 0 < first <= _LARGEST_PAGE:
             raise failure("EXCESSIVE_PAGINATION", "`first` must be from 1 to 100")
+        orderBy = orderBy if sortable else None
         chosen = [each for each in items if not states or each["state"] in states]
         field = orderBy and {"CREATED_AT": "createdAt", "UPDATED_AT": "updatedAt"}[orderBy["field"]]
         keyed = [([each[field], each["number"]] if field else [index], each) for index, each in enumerate(chosen)]
@@ -45,12 +46,12 @@ class Objects:
     def node(self, _info, id):
         return self._nodes[id]
 
-    def repository(self, _info, owner, name):
+    def repository(self, _info, owner, name, **_defaults):
         if f"{owner}/{name}" != self._name:
             raise failure("NOT_FOUND", f"Could not resolve to a Repository with the name '{owner}/{name}'.")
         return {
-            "pullRequests": connection(self._pulls),
-            "issues": connection(self._issues),
+            "pullRequests": connection(self._pulls, sortable=True),
+            "issues": connection(self._issues, sortable=True),
             "pullRequest": lambda _info, number: self._numbered("PullRequest", number),
             "issue": lambda _info, number: self._numbered("Issue", number),
         }
@@ -99,7 +100,7 @@ def _heading(item, document):
     return {
         "number": item["number"],
         "title": item["title"],
-        "body": item["body"] or "",
+        "body": item.get("body") or "",
         "url": item["html_url"],
         "author": _actor(item["user"]),
         "createdAt": item["created_at"],

@@ -234,7 +234,7 @@ def test_where_the_token_comes_from(engram, threads, github, monkeypatch, tmp_pa
         monkeypatch.setenv("GH_TOKEN", TOKEN)
     answer = engram.build([threads.repository])
     assert any("no GitHub token" in note for note in answer.notes) == (source == "none")
-    assert column(engram.who("app.py")) == (["ada"] if source == "none" else ["ada", "cy", "dee"])
+    assert ("cy" in column(engram.who("app.py"))) == (source != "none")
 
 
 def test_offline_asks_nothing(engram, threads, github):

@@ -110,12 +110,14 @@ def group_people(
     merges: Iterable[tuple[int, int]] = (),
     fork_pulls: Iterable[tuple[str, int]] = (),
     opened_pulls: Iterable[OpenedPull] = (),
+    co_authors: Iterable[tuple[int, int, int]] = (),
 ) -> list[Person]:
     """People, oldest first.
 
     `mailmap` leads from a signature to its proper one, `merges` are pairs that a user joined, and
     `fork_pulls` has the fork's owner and the author of each pull request with a single author.
-    `opened_pulls` lead from the accounts in threads to the names in git.
+    `opened_pulls` lead from the accounts in threads to the names in git. `co_authors` has each two signatures that
+    wrote changes together, or one twice for those it wrote alone, and the number of these changes.
     """
     groups = _Groups(signatures)
     by_id = {each.id: each for each in signatures}
@@ -134,6 +136,9 @@ def group_people(
     for account, author in _authors_of_accounts(groups.people(), opened_pulls):
         if by_id[account].group == by_id[author].group:
             groups.join(account, author, across_accounts=False)
+    for first, second in _own_co_authors(groups.people(), co_authors):
+        if by_id[first].group == by_id[second].group:
+            groups.join(first, second, across_accounts=False)
     fork_logins = _fork_logins(groups.people(), fork_pulls)
     claimed = [(by_id[signature_id], login) for signature_id, login in fork_logins.items()]
     groups.join_on([*((each, each.login) for each in signatures), *claimed])
@@ -196,12 +201,14 @@ def _personal_addresses(signatures: Sequence[Signature]) -> list[tuple[Signature
 
 
 def _nicknames(signatures: Sequence[Signature]) -> list[tuple[Signature, object]]:
-    """Logins, and one-word names that are too unusual to be anything but a login."""
+    """Logins, full names that spell one, and one-word names that are too unusual to be anything but a login."""
     given_names = {word for each in signatures for word in full_name(each.name).split("-")}
     keyed: list[tuple[Signature, object]] = [(each, (each.bot, each.login)) for each in signatures if each.login]
     logins = {each.login for each in signatures if len(each.login) >= 5}
     for each in signatures:
         name = each.name.lower()
+        if (run_together := full_name(each.name).replace("-", "")) in logins:
+            keyed.append((each, (each.bot, run_together)))
         # People capitalise their given names, so a lower-case name that is a login here is that login.
         unusual = each.name in logins or re.fullmatch(r"[a-z]{8,}|(?=.{5})(?=.*[\d_-]|.*[a-z][A-Z])[\w-]+", each.name)
         if unusual and name not in given_names and not is_placeholder(name):
@@ -240,6 +247,25 @@ def _authors_of_accounts(people: Sequence[Person], pulls: Iterable[OpenedPull]) 
             yield account_id, author_id
 
 
+def _own_co_authors(people: Sequence[Person], co_authors: Iterable[tuple[int, int, int]]) -> Iterator[tuple[int, int]]:
+    """Pairs of person ids. A squash merge names its author as a co-author too, if their commits had another address."""
+    owner = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
+    by_id = {person.id: person for person in people}
+    together: Counter[tuple[int, int]] = Counter()
+    written: Counter[int] = Counter()
+    for first, second, number in co_authors:
+        for one, other in {(owner[first], owner[second]), (owner[second], owner[first])}:
+            together[one, other] += number
+            written[one] += number
+    for (one, other), number in sorted(together.items()):
+        if one == other or number < written[one] or any(each.login for each in by_id[one].signatures):
+            continue
+        if any(each.bot for each in (*by_id[one].signatures, *by_id[other].signatures)):
+            continue
+        if _share_a_name(by_id[one], by_id[other]):
+            yield one, other
+
+
 def _name_words(person: Person) -> set[str]:
     return {word for each in person.signatures for word in full_name(each.name).split("-") if len(word) > 2}
 
@@ -247,10 +273,15 @@ def _name_words(person: Person) -> set[str]:
 def _share_a_name(first: Person, second: Person) -> bool:
     """Whether a whole name of one is among the words of a name of the other, as "Ada" is in "Ada Park"."""
     ours, theirs = (
-        [set(slug(each.name).split("-")) for each in person.signatures if not is_placeholder(each.name)]
+        [slug(each.name).split("-") for each in person.signatures if not is_placeholder(each.name)]
         for person in (first, second)
     )
-    return any(one <= other or other <= one for one in ours for other in theirs)
+    return any(_is_short_for(one, other) or _is_short_for(other, one) for one in ours for other in theirs)
+
+
+def _is_short_for(short: list[str], long: list[str]) -> bool:
+    initials = [word[:1] for word in long] if any(len(word) > 1 for word in short) else []
+    return set(short) <= {*long, *initials}
 
 
 def _fork_logins(people: Sequence[Person], fork_pulls: Iterable[tuple[str, int]]) -> dict[int, str]:

@@ -11,7 +11,7 @@ from engram.history.identity import OpenedPull, Person, Signature, group_people
 from engram.store.database import Store
 
 # Raise it when the same signatures would be grouped differently, so that the next build does so.
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 
 _FORK_PULLS = """
 SELECT changes.fork_owner, min(signature_id)
@@ -32,6 +32,13 @@ CROSS JOIN json_each('["' || replace(changes.commits, ' ', '","') || '","' || ch
 CROSS JOIN commits ON commits.repository_id = repositories.id AND commits.sha = listed.value
 WHERE project_id = ? AND NOT instr(parents, ' ') AND threads.author_id NOT NULL
 GROUP BY changes.id HAVING count(DISTINCT commits.author_id) = 1"""
+
+_CO_AUTHORS = """
+SELECT first, second, count(*) FROM (
+    SELECT min(signature_id) AS first, max(signature_id) AS second FROM participation
+    WHERE repository_id IN (SELECT id FROM repositories WHERE project_id = ?) AND role = 'AUTHORED'
+    GROUP BY repository_id, change_id HAVING count(*) <= 2
+) GROUP BY first, second"""
 
 _MAILMAP = """
 SELECT signature_id, proper_id FROM mailmap JOIN repositories ON repositories.id = repository_id WHERE project_id = ?"""
@@ -74,6 +81,7 @@ def resolve_people(store: Store, project_id: int) -> None:
             merges=corrections["merge"],
             fork_pulls=store.rows(_FORK_PULLS, (project_id,)),
             opened_pulls=[OpenedPull(*row) for row in store.rows(_OPENED_PULLS, (project_id,))],
+            co_authors=store.rows(_CO_AUTHORS, (project_id,)),
         )
         owners = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
         moved = [(owner, each) for each, owner in owners.items() if owners_before[each] != owner]
