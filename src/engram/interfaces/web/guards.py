@@ -1,0 +1,106 @@
+"""What every request must pass, and the headers that every reply carries."""
+
+import json
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from engram.core.text import printable, shorten
+from engram.interfaces.web.policy import Policy, same_secret
+
+LARGEST_BODY = 1 << 20
+LONGEST_URL = 16 << 10
+TOKEN_COOKIE = "engram_access"
+
+_OPEN_TO_ALL = ("/static/", "/sign-in", "/healthz")
+_CONTENT_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", _CONTENT_POLICY),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cross-origin-opener-policy", b"same-origin"),
+]
+
+
+def json_reply(content: Any, status: int = 200) -> Response:
+    return Response(json.dumps(content, separators=(",", ":")), status, media_type="application/json")
+
+
+def error_reply(status: int, message: str) -> Response:
+    reply = json_reply({"error": shorten(printable(message), 1000)}, status)
+    if status == 401:
+        reply.headers["www-authenticate"] = "Bearer"
+    return reply
+
+
+async def read_body(request: Request) -> bytes:
+    """The body, refused as soon as it is known to be too large."""
+    too_large = HTTPException(413, f"the request is larger than {LARGEST_BODY >> 20} MiB: send less")
+    if int(request.headers.get("content-length") or 0) > LARGEST_BODY:
+        raise too_large
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "the request was cut short: send it again") from None
+    return bytes(body)
+
+
+class Guards:
+    def __init__(self, app: ASGIApp, policy: Policy) -> None:
+        self._app = app
+        self._policy = policy
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        caching = b"no-cache" if scope["path"].startswith("/static/") else b"no-store"
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
+            await send(message)
+
+        return await (self._refusal(Request(scope)) or self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, request: Request) -> Response | None:
+        path, query = request.scope["path"], request.scope["query_string"]
+        if len(path) + len(query) > LONGEST_URL:
+            return error_reply(414, f"the address is longer than {LONGEST_URL >> 10} KiB: shorten it")
+        host = request.headers.get("host", "").lower()
+        if not self._policy.accepts_host(_host_name(f"//{host}")):
+            return error_reply(403, "this server does not go by that name: use localhost, or set ENGRAM_ALLOWED_HOSTS")
+        origin = request.headers.get("origin", "").lower()
+        if origin and origin.partition("://")[2] != host and _host_name(origin) not in self._policy.allowed_hosts:
+            return error_reply(403, "pages of another origin may not call this server")
+        if self._policy.token and not path.startswith(_OPEN_TO_ALL) and not self._has_token(request):
+            if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+                wanted = path + (f"?{query.decode('latin-1')}" if query else "")
+                return RedirectResponse(f"/sign-in?next={quote(wanted, safe='')}", 303)
+            return error_reply(401, "the token is missing or wrong: set ENGRAM_TOKEN, sent as `Authorization: Bearer`")
+        return None
+
+    def _has_token(self, request: Request) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return same_secret(given.strip(), self._policy.token)
+        return same_secret(request.cookies.get(TOKEN_COOKIE, ""), self._policy.cookie_proof)
+
+
+def _host_name(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return ""
+    return "" if "@" in parts.netloc else parts.hostname or ""
