@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from engram.core.clock import FOREVER
-from engram.core.words import terms
+from engram.core.words import stem, terms
+from engram.decisions.doc_layer import DOC_LAYER
 from engram.decisions.places import Places
 from engram.decisions.record import DECISIONS, Decision, stored_decisions, verdicts
 from engram.decisions.topics import name_topics
@@ -43,7 +44,7 @@ def _decisions(store: Store, project: Project) -> Iterator[Table]:
     made_in = [(each.id, change_ids.get((each.repository_id, each.landed_as))) for each in kept]
     yield Edges("Decision", "DECIDED_IN", "Change", (), made_in)
     yield from _topics(kept)
-    yield from _affected(Places(store, project.id), kept)
+    yield from _affected(Places(store, project.id), everything, {each.id for each in kept})
 
 
 def _by_now(decision: Decision, now: int) -> Decision:
@@ -71,11 +72,13 @@ def _topics(decisions: list[Decision]) -> Iterator[Table]:
     for decision in decisions:
         for topic in named[decision.id]:
             first_seen.setdefault(topic, decision.valid_from)
-    yield Nodes("Topic", ("name", "valid_from"), [(topic, topic, at) for topic, at in first_seen.items()])
+    yield Nodes(
+        "Topic", ("name", "stem", "valid_from"), [(topic, topic, stem(topic), at) for topic, at in first_seen.items()]
+    )
     yield Edges("Decision", "ABOUT", "Topic", (), [(key, topic) for key, topics in named.items() for topic in topics])
 
 
-def _affected(places: Places, decisions: list[Decision]) -> Iterator[Table]:
+def _affected(places: Places, decisions: list[Decision], kept: set[str]) -> Iterator[Table]:
     files, folders, modules = [], [], []
     for decision in decisions:
         reached = []
@@ -93,7 +96,7 @@ def _affected(places: Places, decisions: list[Decision]) -> Iterator[Table]:
             {
                 (decision.id, places.names.path_id(place.repository_id, place.module))
                 for place in reached
-                if place.valid_to > decision.valid_from
+                if place.valid_to > decision.valid_from and decision.id in kept
             }
         )
     yield Edges("Decision", "AFFECTS", "File", ("share",), files)
@@ -101,5 +104,5 @@ def _affected(places: Places, decisions: list[Decision]) -> Iterator[Table]:
     yield Edges("Decision", "AFFECTS", "Module", (), modules)
 
 
-LAYERS = (Layer("decisions", (DECISIONS, history.HISTORY, history.IDENTITY), _decisions),)
+LAYERS = (Layer("decisions", (DECISIONS, history.HISTORY, history.IDENTITY), _decisions, version=2), DOC_LAYER)
 DERIVATIONS: tuple[Derivation, ...] = ()

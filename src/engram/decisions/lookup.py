@@ -36,7 +36,9 @@ RETURN decision.id AS id, decision.title AS statement, decision.quote AS quote, 
        decision.origin AS origin, decision.source AS source, decision.confidence AS confidence, decision.at AS at,
        decision.pauses + [decision.valid_to] AS ends, paths, topics, older, newer"""
 
-_STARTING_WITH = "MATCH (decision:Decision) WHERE decision.id STARTS WITH $start RETURN decision.id AS id LIMIT 6"
+_STARTING_WITH = """
+MATCH (decision:Decision) WHERE decision.id STARTS WITH $start AND decision.at <= $as_of
+RETURN decision.id AS id LIMIT 6"""
 
 _LINEAGE = f"""
 UNWIND $ids AS id
@@ -65,14 +67,18 @@ def describe(inquiry: Inquiry, ids: Sequence[str]) -> list[Row]:
     return [_row(inquiry, found[each]) for each in ids if each in found]
 
 
+def ids_starting_with(inquiry: Inquiry, text: str) -> list[str]:
+    start = text.strip().lower().removeprefix("decision:")
+    return [row["id"] for row in inquiry.rows(_STARTING_WITH, start=start)] if len(start) >= _SHORTEST_ID else []
+
+
 def require_decision(inquiry: Inquiry, text: str) -> Row:
     """The decision with this id, or the only one whose id starts so."""
-    start = text.strip().lower().removeprefix("decision:")
-    ids = [row["id"] for row in inquiry.rows(_STARTING_WITH, start=start)] if len(start) >= _SHORTEST_ID else []
+    ids = ids_starting_with(inquiry, text)
     if not ids:
         raise BadInput(f"no decision has the id '{shorten(text, 40)}': `engram why` and `engram decisions` show ids")
     if len(ids) > 1:
-        raise BadInput(f"several decisions' ids start with '{start}': give {listing(sorted(ids), 'or')}")
+        raise BadInput(f"several decisions' ids start with '{text}': give {listing(sorted(ids), 'or')}")
     return describe(inquiry, ids)[0]
 
 

@@ -19,18 +19,20 @@ from engram.history.scope import Scope
 _CANDIDATE = f"""decision.id AS id, ({IN_FORCE}) AS in_force, decision.confidence AS confidence,
        decision.valid_from AS at, decision.terms AS terms, decision.context AS context"""
 
+_WANTED = f"($rejected OR ({MADE}))"
+
 _ON_FILES = f"""
-MATCH (file)<-[effect:AFFECTS]-(decision:Decision) WHERE {MADE}
+MATCH (file)<-[effect:AFFECTS]-(decision:Decision) WHERE {_WANTED}
 RETURN {_CANDIDATE}, sum(effect.share) AS share"""
 
 _ON_FOLDERS = f"""
 MATCH (decision:Decision)-[effect:AFFECTS]->(folder:Directory)
-WHERE {MADE} AND (folder.id IN $around OR folder.id STARTS WITH $inside)
+WHERE {_WANTED} AND (folder.id IN $around OR folder.id STARTS WITH $inside)
 RETURN {_CANDIDATE}, sum(effect.share) AS share, min(folder.path) AS folder"""
 
 _WITH_TERMS = f"""
 MATCH (decision:Decision)
-WHERE {MADE} AND any(term IN $terms WHERE decision.terms CONTAINS term OR decision.context CONTAINS term)
+WHERE {_WANTED} AND any(term IN $terms WHERE decision.terms CONTAINS term OR decision.context CONTAINS term)
 RETURN {_CANDIDATE}"""
 
 _HOW_MANY = f"MATCH (decision:Decision) WHERE {MADE} RETURN count(decision) AS decisions"
@@ -59,12 +61,12 @@ def ranked(found: Mapping[str, Row], *, history: bool) -> list[str]:
     return [row["id"] for row in rows if history or row["in_force"]]
 
 
-def find_on(inquiry: Inquiry, scopes: Sequence[Scope]) -> dict[str, Row]:
+def find_on(inquiry: Inquiry, scopes: Sequence[Scope], *, rejected: bool = False) -> dict[str, Row]:
     """A decision matters to a path the more of it lies there, if it names it, and the surer and newer it is."""
     found: dict[str, Row] = {}
     for scope in scopes:
         name = set(terms(posixpath.splitext(posixpath.basename(scope.path))[0]))
-        for row in _affecting(inquiry, scope):
+        for row in _affecting(inquiry, scope, rejected):
             named = bool(name) and name <= set(row["terms"].split())
             age = 0.5 ** ((inquiry.as_of - row["at"]) / _HALF_LIFE)
             score = math.sqrt(min(1.0, row["share"])) * (1.4 if named else 1) * row["confidence"] ** 2 * (1 + age)
@@ -72,10 +74,10 @@ def find_on(inquiry: Inquiry, scopes: Sequence[Scope]) -> dict[str, Row]:
     return found
 
 
-def find_about(inquiry: Inquiry, text: str) -> dict[str, Row]:
+def find_about(inquiry: Inquiry, text: str, *, rejected: bool = False) -> dict[str, Row]:
     """BM25 over statements, among the decisions that hold enough of what is asked."""
     asked = list(dict.fromkeys(terms(text)))[:_MOST_TERMS]
-    rows = inquiry.rows(_WITH_TERMS, terms=[f" {term} " for term in asked]) if asked else []
+    rows = inquiry.rows(_WITH_TERMS, terms=[f" {term} " for term in asked], rejected=rejected) if asked else []
     if not rows:
         return {}
     held = {row["id"]: _held(row, asked) for row in rows}
@@ -94,16 +96,16 @@ def find_about(inquiry: Inquiry, text: str) -> dict[str, Row]:
     return {key: {**row, "score": scores[key]} for key, row in found.items()}
 
 
-def _affecting(inquiry: Inquiry, scope: Scope) -> list[Row]:
+def _affecting(inquiry: Inquiry, scope: Scope, rejected: bool) -> list[Row]:
     parts = scope.path.split("/") if scope.path else []
     around = [path_id(scope.repository, "/".join(parts[:depth])) for depth in range(len(parts) + 1)]
     inside = path_id(scope.repository, f"{scope.path}/" if parts else "")
-    on_folders = inquiry.rows(_ON_FOLDERS, around=around, inside=inside)
+    on_folders = inquiry.rows(_ON_FOLDERS, around=around, inside=inside, rejected=rejected)
     for row in on_folders:
         # One on an enclosing folder says less about this path with each level between them.
         levels = len(parts) - (row["folder"].count("/") + 1 if row["folder"] else 0)
         row["share"] *= 0.25 ** max(0, levels)
-    return inquiry.rows(scope.query(_ON_FILES), scope=scope.id) + on_folders
+    return inquiry.rows(scope.query(_ON_FILES), scope=scope.id, rejected=rejected) + on_folders
 
 
 def _held(row: Row, asked: list[str]) -> dict[str, float]:

@@ -30,3 +30,35 @@ CREATE TABLE verdicts (
     verdict TEXT NOT NULL CHECK (verdict IN ('confirmed', 'rejected')),
     PRIMARY KEY (project_id, decision_id)
 ) WITHOUT ROWID;
+
+-- What each reader (the rules, a language model) found in each change, so that a build reads only what is new.
+CREATE TABLE readings (
+    repository_id INTEGER NOT NULL REFERENCES repositories ON DELETE CASCADE,
+    reader TEXT NOT NULL,
+    -- The commit that landed the change.
+    sha TEXT NOT NULL,
+    -- Differs whenever the reader, the change's commits or its threads do.
+    stamp TEXT NOT NULL,
+    -- JSON: a list of `decisions.discussions.Finding`.
+    findings TEXT NOT NULL,
+    PRIMARY KEY (repository_id, reader, sha)
+) WITHOUT ROWID;
+
+-- What the newest version of each doc says.
+CREATE TABLE docs (
+    repository_id INTEGER NOT NULL REFERENCES repositories ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    -- Its blob, and the version of the reader.
+    stamp TEXT NOT NULL,
+    -- JSON: the paths that it names, as written. NULL for a stub, or a doc that is not kept current.
+    mentions TEXT,
+    -- The terms that it dwells on, separated by spaces.
+    subjects TEXT NOT NULL,
+    PRIMARY KEY (repository_id, path)
+) WITHOUT ROWID;
+
+-- The state of the history and threads that a repository's decisions and docs were last read from.
+CREATE TABLE decisions_read (
+    repository_id INTEGER PRIMARY KEY REFERENCES repositories ON DELETE CASCADE,
+    stamp TEXT NOT NULL
+);

@@ -1,0 +1,146 @@
+"""Everything that people wrote about one change, as a reader of decisions is given it, and what a reader gives back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from engram.core.clock import DAY
+from engram.history.people import counted_people
+from engram.store.database import Store
+from engram.store.projects import Repository
+
+_CHANGES = "SELECT id, sha, number, kind, title, at, commits FROM changes WHERE repository_id = ? ORDER BY id"
+_THREADS = """
+SELECT change_id, threads.id, number, title, author_id, merger_id, closed_at, digest
+FROM thread_changes JOIN threads ON threads.id = thread_id WHERE threads.repository_id = ? ORDER BY number"""
+_POSTS = """
+SELECT key, kind, author_id, at, body, url, state, path, discussion FROM posts WHERE thread_id = ? ORDER BY position"""
+_COMMIT = "SELECT author_id, message FROM commits WHERE repository_id = ? AND sha = ?"
+# What is said under a pull request long after its merge did not decide it.
+_TIME_TO_FOLLOW_UP = 2 * DAY
+
+
+class Passage(NamedTuple):
+    """A commit message, or a post in a pull request."""
+
+    # Names the text in a way that no rebuild changes.
+    source: str
+    kind: Literal["commit", "body", "comment", "review", "inline"]
+    # A pull request's description begins with its title, as a commit message does.
+    text: str
+    url: str
+    # A signature, and the person that it belongs to; None for a deleted account.
+    author_id: int | None
+    person: int | None
+    # Whether its writer made the change; and whether they approved or merged it.
+    by_author: bool = True
+    by_approver: bool = False
+    # An inline comment's file, and what the comments of one exchange share.
+    path: str = ""
+    exchange: str = ""
+
+
+class Finding(NamedTuple):
+    """A decision as a reader found it, before it is placed in the history."""
+
+    source: str
+    statement: str
+    quote: str
+    confidence: float
+    url: str
+    author_id: int | None
+    path: str
+    # The changes that it says it alters or undoes: "#12", "@commit id" or "=title".
+    refers: tuple[str, ...] = ()
+    reverts: bool = False
+
+    @classmethod
+    def of(cls, passage: Passage, statement: str, quote: str, confidence: float) -> "Finding":
+        return cls(passage.source, statement, quote, round(confidence, 2), passage.url, passage.author_id, passage.path)
+
+
+@dataclass(frozen=True)
+class Discussion:
+    """A change that landed. Bots' words are left out."""
+
+    sha: str
+    number: int | None
+    title: str
+    # Descriptions and posts in order of time, then commit messages.
+    passages: list[Passage]
+
+
+class Landed(NamedTuple):
+    id: int
+    sha: str
+    number: int | None
+    kind: str
+    title: str
+    at: int
+    # Its other commits, separated by spaces.
+    commits: str
+
+
+class _Thread(NamedTuple):
+    id: int
+    number: int
+    title: str
+    author_id: int | None
+    merger_id: int | None
+    closed_at: int
+    digest: str
+
+
+class Discussions:
+    """A repository's changes, whose words are loaded only when asked for."""
+
+    def __init__(self, store: Store, repository: Repository) -> None:
+        self._store = store
+        self._repository = repository
+        self._remote = repository.remote
+        self._people = counted_people(store, repository.project_id)
+        self.changes = list(map(Landed._make, store.rows(_CHANGES, (repository.id,))))
+        self._threads: dict[int, list[_Thread]] = defaultdict(list)
+        for change_id, *thread in store.rows(_THREADS, (repository.id,)):
+            self._threads[change_id].append(_Thread(*thread))
+
+    def stamp(self, change: Landed) -> str:
+        """Differs when there is something else to read."""
+        return " ".join([str(len(change.commits)), *(each.digest for each in self._threads.get(change.id, ()))])
+
+    def of(self, change: Landed) -> Discussion:
+        threads = self._threads.get(change.id, ())
+        passages = [passage for thread in threads for passage in self._posts(thread)]
+        return Discussion(change.sha, change.number, change.title, [*passages, *self._messages(change, threads)])
+
+    def _posts(self, thread: _Thread) -> Iterator[Passage]:
+        posts = self._store.rows(_POSTS, (thread.id,))
+        approving = [post[2] for post in posts if post[6] == "APPROVED" or post[4].startswith(("/approve", "/lgtm"))]
+        approvers = {self._people.get(each) for each in (*approving, thread.merger_id) if each} - {None}
+        author = self._people.get(thread.author_id or 0)
+        for key, kind, author_id, at, body, url, _, path, exchange in posts:
+            person = self._people.get(author_id)
+            text = f"{thread.title}\n\n{body}" if kind == "body" else body
+            if text and (person or author_id is None) and at <= thread.closed_at + _TIME_TO_FOLLOW_UP:
+                source = f"thread:{self._repository.name}#{thread.number}/{key}"
+                by_author = kind == "body" or (person is not None and person == author)
+                yield Passage(
+                    source, kind, text, url, author_id, person, by_author, person in approvers, path,
+                    exchange or (key if kind == "inline" else ""),
+                )  # fmt: skip
+
+    def _messages(self, change: Landed, threads: Sequence[_Thread]) -> Iterator[Passage]:
+        # A merge commit's message repeats the pull request's description.
+        landing = [] if threads and change.kind == "merge" else [change.sha]
+        for sha in (*landing, *change.commits.split()):
+            for author_id, message in self._store.rows(_COMMIT, (self._repository.id, sha)):
+                # Whoever merges is not who wrote the description that the message holds.
+                writer = self._writer(change) if sha == change.sha and change.kind == "merge" else author_id
+                if person := self._people.get(writer):
+                    url = self._remote.commit_url(sha) if self._remote else ""
+                    yield Passage(f"commit:{sha}", "commit", message, url, writer, person)
+
+    def _writer(self, merge: Landed) -> int:
+        first = self._store.rows(_COMMIT, (self._repository.id, merge.commits.partition(" ")[0] or merge.sha))
+        return int(first[0][0])

@@ -1,0 +1,142 @@
+"""What docs put in the graph: their real edits, the code that they describe, and the dead paths that they name."""
+
+import json
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from engram.core.clock import FOREVER
+from engram.decisions.docs import DOCS
+from engram.decisions.places import Place, Places
+from engram.graph.layer import Edges, Layer, Nodes, Table
+from engram.history.derive import SWEEP_FILES
+from engram.history.kinds import CODE
+from engram.history.layers import IN_PROJECT
+from engram.history.topics import HISTORY
+from engram.store.database import Store
+from engram.store.projects import Project
+
+_DOCS = f"""
+SELECT files.id, repository_id, path, valid_from, mentions, subjects FROM docs JOIN files USING (repository_id, path)
+WHERE {IN_PROJECT} AND valid_to = {FOREVER} AND mentions IS NOT NULL"""
+_FILES = f"SELECT id, repository_id, path, kind, hub, valid_to FROM files WHERE {IN_PROJECT}"
+_EDITS = f"""
+SELECT file_id, change_id, at, title FROM touches JOIN changes ON changes.id = change_id
+WHERE touches.{IN_PROJECT} AND weight > 0 AND size <= {SWEEP_FILES} AND file_id IN (SELECT value FROM json_each(?))"""
+_TOUCHED = "SELECT file_id FROM touches WHERE repository_id = ? AND change_id = ? AND weight > 0"
+
+_COSMETIC = re.compile(
+    r"(?i)\b(?:typos?|spelling|grammar|whitespace|reformat\w*|prettier|copyright|(?:broken|dead) (?:links?|urls?)"
+    r"|(?:fix|update)\w* (?:\w+ )?(?:links?|urls?)|bump\w*|prepare (?:for )?(?:the )?release|release v?\d)"
+)
+# A doc describes code that was in this many of its edits, and in this share of them.
+_FEWEST_TOGETHER, _LEAST_SHARE = 3, 0.2
+# To name a folder of more modules than this is not to describe them.
+_WIDEST_FOLDER = 8
+
+
+def _docs(store: Store, project: Project) -> Iterator[Table]:
+    docs = store.rows(_DOCS, (project.id,))
+    tree = _Tree(store, project.id)
+    edits: dict[int, dict[int, int]] = defaultdict(dict)
+    for file_id, change_id, at, title in store.rows(_EDITS, (project.id, json.dumps([doc[0] for doc in docs]))):
+        if not _COSMETIC.search(title):
+            edits[file_id][change_id] = at
+    nodes: list[tuple[Any, ...]] = []
+    describes: list[tuple[Any, ...]] = []
+    dead: dict[str, list[tuple[Any, ...]]] = {"File": [], "Directory": []}
+    names = tree.places.names
+    for doc, repository_id, path, since, mentions, subjects in docs:
+        times = tuple(sorted({since, *edits[doc].values()}))
+        shown = (names.repository(repository_id), path, names.path(repository_id, path))
+        nodes.append((doc, *shown, times, tuple(subjects.split()), since, FOREVER))
+        named: set[str] = set()
+        for target, places in tree.named(repository_id, path, json.loads(mentions)):
+            named |= tree.code_modules(places)
+            last = max(places, key=lambda place: place.gone_at)
+            if since < last.gone_at < FOREVER and tree.is_gone(repository_id, target):
+                label, key = (
+                    ("File", last.file_id)
+                    if last.path == target
+                    else ("Directory", names.path_id(repository_id, target))
+                )
+                dead[label].append((doc, key, names.path(repository_id, target), last.gone_at))
+        together = tree.changed_with(repository_id, edits[doc])
+        for module in sorted(named | together.keys()):
+            met = together.get(module, [])
+            start = since if module in named else met[_FEWEST_TOGETHER - 1]
+            describes.append((doc, names.path_id(repository_id, module), start, module in named, len(met)))
+    yield Nodes("Doc", ("repository", "path", "name", "edits", "subjects", "valid_from", "valid_to"), nodes)
+    yield Edges("Doc", "DESCRIBES", "Module", ("valid_from", "named", "together"), describes)
+    for label, rows in dead.items():
+        yield Edges("Doc", "NAMES", label, ("path", "gone_at"), rows)
+
+
+class _Tree:
+    def __init__(self, store: Store, project_id: int) -> None:
+        self._store = store
+        self.places = Places(store, project_id)
+        files = store.rows(_FILES, (project_id,))
+        self._code = {file_id for file_id, _, _, kind, _, _ in files if kind == CODE}
+        self._hubs = {file_id for file_id, *_, hub, _ in files if hub}
+        self._present = [(owner, f"/{path}/") for _, owner, path, *_, end in files if end == FOREVER]
+        self._by_name: dict[tuple[int, str], list[str]] = defaultdict(list)
+        for file_id, owner, path, *_, end in files:
+            if end == FOREVER and file_id in self._code:
+                self._by_name[owner, posixpath.basename(path)].append(path)
+        self._modules_of: dict[int, set[str]] = {}
+
+    def named(self, repository_id: int, doc: str, mentions: list[str]) -> Iterator[tuple[str, list[Place]]]:
+        """Each file or folder, past or present, that a doc names, with the places in it."""
+        found = {}
+        for mention in mentions:
+            known = [
+                (path, places)
+                for path in self._readings(repository_id, doc, mention)
+                if (places := self.places.at_path.get((repository_id, path)) or self.places.under(repository_id, path))
+            ]
+            if known:
+                path, places = max(known, key=lambda each: max(place.gone_at for place in each[1]))
+                found[path] = places
+        yield from found.items()
+
+    def _readings(self, repository_id: int, doc: str, mention: str) -> list[str]:
+        beside, from_root = (
+            posixpath.normpath(f"{base}/{mention}").strip("/") for base in (posixpath.dirname(doc), "")
+        )
+        if "/" not in mention.rstrip("/"):
+            # A bare `setup.py` or `tests/` may as well be the reader's own, so it counts only for the one that exists.
+            fitting = self._by_name.get((repository_id, mention), [])
+            return fitting if len(fitting) == 1 else []
+        readings = [from_root] if mention[0] == "/" else [beside] if mention.startswith("../") else [beside, from_root]
+        return [path for path in readings if path]
+
+    def is_gone(self, repository_id: int, path: str) -> bool:
+        """Not where it may be short for a path that exists, or holds only generated files."""
+        return not any(
+            owner == repository_id and f"/{path}/" in present
+            for owner, present in self._present
+            if "/" in path or present.startswith(f"/{path}/")
+        )
+
+    def code_modules(self, places: list[Place]) -> set[str]:
+        modules = {self.places.of_file[place.file_id][-1].module for place in places if place.file_id in self._code}
+        return modules if len(modules) <= _WIDEST_FOLDER else set()
+
+    def changed_with(self, repository_id: int, edits: dict[int, int]) -> dict[str, list[int]]:
+        """The modules that a doc's edits often came with, and when they did."""
+        times: dict[str, list[int]] = defaultdict(list)
+        for change_id, at in edits.items() if len(edits) >= _FEWEST_TOGETHER else ():
+            if change_id not in self._modules_of:
+                touched = {file_id for (file_id,) in self._store.rows(_TOUCHED, (repository_id, change_id))}
+                code = (touched & self._code) - self._hubs
+                self._modules_of[change_id] = {self.places.of_file[file_id][-1].module for file_id in code}
+            for module in self._modules_of[change_id]:
+                times[module].append(at)
+        enough = max(_FEWEST_TOGETHER, _LEAST_SHARE * len(edits))
+        return {module: sorted(met) for module, met in times.items() if len(met) >= enough}
+
+
+DOC_LAYER = Layer("docs", (DOCS, HISTORY), _docs)

@@ -1,0 +1,67 @@
+"""Lists a project's decisions, newest first."""
+
+from dataclasses import dataclass
+
+from engram.core import clock
+from engram.core.answer import Answer
+from engram.core.text import count
+from engram.decisions import relevance
+from engram.decisions.lookup import IN_FORCE, describe, trace
+from engram.graph.inquiry import Inquiry
+from engram.history.roster import find_person
+from engram.history.scope import Unresolved, find_scope
+
+_ALL = f"""
+MATCH (decision:Decision) WHERE $since <= decision.at AND decision.at <= $as_of AND decision.confidence >= $confidence
+OPTIONAL MATCH (decision)-[:BY]->(person:Person)
+RETURN decision.id AS id, ({IN_FORCE}) AS in_force, decision.verdict AS verdict, decision.origin AS origin,
+       person.id AS person
+ORDER BY decision.at DESC, decision.confidence DESC, id"""
+
+
+@dataclass(frozen=True)
+class Filters:
+    path: str | None = None
+    person: str | None = None
+    topic: str | None = None
+    status: str | None = None
+    origin: str | None = None
+    since: str | None = None
+    min_confidence: float = 0.0
+
+
+def list_decisions(inquiry: Inquiry, filters: Filters, limit: int) -> Answer:
+    since = clock.parse_time(filters.since, end_of_day=False) if filters.since else 0
+    found = inquiry.rows(_ALL, since=since, confidence=filters.min_confidence)
+    found = [row for row in found if filters.origin in (None, row["origin"])]
+    if filters.person:
+        person = find_person(inquiry, filters.person)
+        if isinstance(person, Unresolved):
+            return person.answer(inquiry)
+        found = [row for row in found if row["person"] == person["id"]]
+    if filters.path:
+        scope = find_scope(inquiry, filters.path)
+        if isinstance(scope, Unresolved):
+            return scope.answer(inquiry)
+        on_path = relevance.find_on(inquiry, [scope], rejected=True)
+        found = [row for row in found if row["id"] in on_path]
+    if filters.topic:
+        about = relevance.find_about(inquiry, filters.topic, rejected=True)
+        found = [row for row in found if row["id"] in about]
+    standing = [row for row in found if row["verdict"] != "rejected"]
+    found = {
+        None: standing,
+        "in_force": [row for row in standing if row["in_force"]],
+        "superseded": [row for row in standing if not row["in_force"]],
+        "confirmed": [row for row in standing if row["verdict"] == "confirmed"],
+        "rejected": [row for row in found if row["verdict"] == "rejected"],
+    }[filters.status]
+    filtered = filters != Filters()
+    if not found:
+        return inquiry.no_evidence("No decision fits these filters." if filtered else "No decision was found.")
+    rows = describe(inquiry, [row["id"] for row in found[:limit]])
+    trace(inquiry, rows)
+    totals = {"decisions": len(found), "in_force": sum(row["in_force"] for row in found)}
+    summary = f"{inquiry.project} has {count(len(found), 'such decision' if filtered else 'decision')}"
+    shown = f"; these are the newest {len(rows):,}" if len(rows) < len(found) else ""
+    return inquiry.answer(f"{summary}, {totals['in_force']:,} in force{shown}.", rows, totals)

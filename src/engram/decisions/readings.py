@@ -1,0 +1,111 @@
+"""Has a reader go through the changes that it has not read, and makes decisions of all that was found."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from engram.decisions.discussions import Discussion, Discussions, Finding, Landed
+from engram.decisions.places import Places
+from engram.decisions.record import Decision, replace_decisions, verdicts
+from engram.decisions.reverts import UNEXPLAINED
+from engram.decisions.supersession import Precedents, same_topic
+from engram.history.build import Build
+from engram.store.database import Store
+from engram.store.projects import Repository
+
+_FILES = """
+SELECT file_id, kind FROM touches JOIN files ON files.id = file_id
+WHERE touches.repository_id = ? AND change_id = ? ORDER BY weight DESC, kind != 'code', file_id"""
+_MOST_PER_CHANGE = 5
+_MOST_PATHS = 40
+# Two findings in one change that share this much of their words are one decision, said twice.
+_REPEATED = 0.6
+_PROGRESS_STEP = 500
+
+
+class Reader(NamedTuple):
+    name: str
+    # With another version, every change is read again.
+    version: int | str
+    read: Callable[[Discussion], list[Finding]]
+
+
+def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
+    """Newest first. If the reader raises, what it found until then is kept."""
+    store, owner = build.store, (repository.id, reader.name)
+    discussions = Discussions(store, repository)
+    known = dict(store.rows("SELECT sha, stamp FROM readings WHERE repository_id = ? AND reader = ?", owner))
+    stamped = [(change, f"{reader.version} {discussions.stamp(change)}") for change in reversed(discussions.changes)]
+    unread = [(change, stamp) for change, stamp in stamped if known.pop(change.sha, None) != stamp]
+    rows = []
+    try:
+        for done, (change, stamp) in enumerate(unread):
+            if done % _PROGRESS_STEP == 0 or reader.name != "rules":
+                build.progress(f"Finding the decisions of {repository.name}", done, len(unread))
+            discussion = discussions.of(change)
+            found = [each for each in reader.read(discussion) if _is_quoted(each, discussion)]
+            rows.append((*owner, change.sha, stamp, json.dumps(found) if found else "[]"))
+    finally:
+        with store.writing():
+            gone = [(*owner, sha) for sha in known]
+            store.execute_many("DELETE FROM readings WHERE repository_id = ? AND reader = ? AND sha = ?", gone)
+            store.execute_many("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
+            _store_decisions(store, repository, discussions.changes)
+
+
+def _is_quoted(finding: Finding, discussion: Discussion) -> bool:
+    texts = (each.text for each in discussion.passages if each.source == finding.source)
+    return bool(finding.quote.strip()) and any(finding.quote in text for text in texts)
+
+
+def _store_decisions(store: Store, repository: Repository, changes: list[Landed]) -> None:
+    project_id = repository.project_id
+    confirmed = {key for key, verdict in verdicts(store, project_id).items() if verdict == "confirmed"}
+    decisions = list(_decisions(store, repository, changes))
+    for origin in ("commit", "thread"):
+        own = [each for each in decisions if each.origin == origin]
+        replace_decisions(store, project_id, origin, own, repository_id=repository.id, keep=confirmed)
+
+
+def _decisions(store: Store, repository: Repository, changes: list[Landed]) -> Iterator[Decision]:
+    found: dict[str, list[Finding]] = defaultdict(list)
+    sql = "SELECT sha, findings FROM readings WHERE repository_id = ? AND findings != '[]' ORDER BY reader DESC"
+    for sha, findings in store.rows(sql, (repository.id,)):
+        found[sha] += map(Finding._make, json.loads(findings))
+    places, precedents = Places(store, repository.project_id), Precedents()
+    for change in (each for each in changes if each.sha in found):
+        files = store.rows(_FILES, (repository.id, change.id))
+        paths = tuple(places.path_of(file_id, change.at) for file_id, _ in files[:_MOST_PATHS])
+        for finding in _distinct(found[change.sha]):
+            ended = precedents.ended_by(change, finding)
+            if finding.reverts and finding.confidence <= UNEXPLAINED and not ended:
+                continue
+            precedents.add(change, finding)
+            yield Decision(
+                origin="commit" if finding.source.startswith("commit:") else "thread",
+                source=finding.source,
+                repository_id=repository.id,
+                statement=finding.statement,
+                quote=finding.quote,
+                text=finding.quote,
+                title=f"{places.names.change(repository.id, change.sha, change.number)} {change.title}",
+                url=finding.url,
+                author_id=finding.author_id,
+                confidence=finding.confidence,
+                valid_from=change.at,
+                landed_as=change.sha,
+                reverts=finding.reverts,
+                paths=(finding.path,) if finding.path else paths,
+                supersedes=ended,
+            )
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda each: -each.confidence):
+        if not any(
+            finding.quote == each.quote or same_topic(finding.statement, each.statement, _REPEATED) for each in kept
+        ):
+            kept.append(finding)
+    return kept[:_MOST_PER_CHANGE]

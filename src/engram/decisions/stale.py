@@ -1,0 +1,160 @@
+"""Finds the docs that decisions, or moved files, have left behind."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from engram.core import clock
+from engram.core.answer import Answer, Node, Row
+from engram.core.text import count, shorten
+from engram.decisions.lookup import IN_FORCE, decision_node
+from engram.graph.inquiry import Inquiry
+from engram.history.scope import Scope, Unresolved, find_scope
+
+_DOCS = """
+MATCH (doc:Doc) WHERE doc.valid_from <= $as_of
+RETURN doc.id AS id, doc.repository AS repository, doc.path AS path, doc.name AS name,
+       [time IN doc.edits WHERE time <= $as_of][-1] AS edited"""
+
+_DESCRIBING = """
+MATCH (file)-[place:IN]->(module:Module) WHERE place.valid_from <= $as_of AND $as_of < place.valid_to
+WITH DISTINCT module
+MATCH (module)<-[describes:DESCRIBES]-(doc:Doc) WHERE describes.valid_from <= $as_of
+RETURN DISTINCT doc.id AS id"""
+
+# A decision that landed with an edit of the doc is not newer than it. A proposal is not yet the code, and an
+# interview tells of what was decided long before.
+_MISSED = f"""
+UNWIND $docs AS pair
+MATCH (doc:Doc {{id: pair[0]}}) WITH doc, pair[1] AS edited
+MATCH (doc)-[describes:DESCRIBES]->(module:Module) WHERE describes.valid_from <= $as_of
+WITH doc, edited, module
+MATCH (module)<-[:AFFECTS]-(decision:Decision)
+WHERE decision.valid_from > edited AND {IN_FORCE} AND NOT decision.origin IN ['proposal', 'interview']
+WITH doc, decision, collect(module.name) AS modules
+MATCH (decision)-[:ABOUT]->(topic:Topic)
+WITH doc, decision, modules, count(topic) AS topics,
+     collect(CASE WHEN topic.stem IN doc.subjects THEN topic.name END) AS covered
+WHERE size(covered) > 0
+RETURN doc.id AS doc, decision.id AS id, decision.title AS statement, decision.url AS url, decision.at AS at,
+       modules, topics, covered
+ORDER BY size(covered) DESC, at DESC, id"""
+
+_DESCRIBED = """
+MATCH (doc:Doc)-[describes:DESCRIBES]->(module:Module)
+WHERE doc.valid_from <= $as_of AND describes.valid_from <= $as_of
+  AND module.valid_from <= $as_of AND $as_of < module.valid_to
+RETURN doc.name AS doc, module.id AS module, module.name AS name"""
+
+_DEAD_PATHS = """
+MATCH (doc:Doc)-[names:NAMES]->(target) WHERE names.gone_at <= $as_of
+RETURN doc.id AS doc, names.path AS path, names.gone_at AS at,
+       CASE WHEN target:File AND $as_of < target.valid_to THEN target.name END AS now
+ORDER BY path"""
+
+_MOST_TRACED = 3
+
+
+def stale_docs(inquiry: Inquiry, scopes: Sequence[Scope] | None = None) -> list[Row]:
+    """Stalest first. With scopes, only the docs that lie in them or describe code in them."""
+    return _stale_among(inquiry, _docs_of(inquiry, scopes))
+
+
+def described_modules(inquiry: Inquiry) -> list[Row]:
+    """Each `doc` with each `module` (its id) that it describes, and whether it is `stale` about that module."""
+    behind = {(row["path"], name) for row in stale_docs(inquiry) for name in row["modules"]}
+    return [
+        {"doc": row["doc"], "module": row["module"], "stale": (row["doc"], row["name"]) in behind}
+        for row in inquiry.rows(_DESCRIBED)
+    ]
+
+
+def answer_stale_docs(inquiry: Inquiry, path: str | None, limit: int) -> Answer:
+    scope = None if path is None else find_scope(inquiry, path)
+    if isinstance(scope, Unresolved):
+        return scope.answer(inquiry)
+    docs = _docs_of(inquiry, None if scope is None else [scope])
+    rows = _stale_among(inquiry, docs)
+    where = f" about {scope.name}" if scope else ""
+    totals = {"docs": len(docs), "stale": len(rows)}
+    if not inquiry.is_now:
+        inquiry.note("Only docs that still exist are checked, by the topics and paths of their newest text.")
+    if not rows:
+        checked = f"Nothing shows that any of {count(len(docs), 'doc')}{where} is stale."
+        return inquiry.no_evidence(checked if docs else f"There are no docs{where} to check.", totals)
+    for row in rows[:limit]:
+        _trace(inquiry, row)
+    verb = "is" if len(rows) == 1 else "are"
+    summary = f"{len(rows):,} of {count(len(docs), 'doc')}{where} {verb} stale; {rows[0]['path']} most of all."
+    return inquiry.answer(summary, rows[:limit], totals)
+
+
+def _docs_of(inquiry: Inquiry, scopes: Sequence[Scope] | None) -> list[Row]:
+    docs = inquiry.rows(_DOCS)
+    if scopes is None:
+        return docs
+    describing = {row["id"] for scope in scopes for row in inquiry.rows(scope.query(_DESCRIBING), scope=scope.id)}
+    return [doc for doc in docs if doc["id"] in describing or any(_lies_in(doc, scope) for scope in scopes)]
+
+
+def _lies_in(doc: Row, scope: Scope) -> bool:
+    return doc["repository"] == scope.repository and (not scope.path or f"{doc['path']}/".startswith(f"{scope.path}/"))
+
+
+def _stale_among(inquiry: Inquiry, docs: list[Row]) -> list[Row]:
+    if not docs:
+        return []
+    missed: dict[int, list[Row]] = defaultdict(list)
+    dead: dict[int, list[Row]] = defaultdict(list)
+    for row in inquiry.rows(_MISSED, docs=[[doc["id"], doc["edited"]] for doc in docs]):
+        # One word in common may be chance, unless the decision is about little else.
+        if 2 * len(row["covered"]) >= row["topics"]:
+            missed[row["doc"]].append(row)
+    for row in inquiry.rows(_DEAD_PATHS):
+        dead[row["doc"]].append({"path": row["path"], "now": row["now"], "since": clock.iso(row["at"])})
+    rows = [_row(doc, missed[doc["id"]], dead[doc["id"]]) for doc in docs if missed[doc["id"]] or dead[doc["id"]]]
+    return sorted(rows, key=lambda row: (-row["newer_decisions"] - len(row["dead_paths"]), row["path"]))
+
+
+def _row(doc: Row, missed: list[Row], dead: list[Row]) -> Row:
+    return {
+        "path": doc["name"],
+        "last_edit": clock.iso(doc["edited"]),
+        "newer_decisions": len(missed),
+        "missed": [
+            {key: each[key] for key in ("id", "statement", "url")}
+            | {
+                "valid_from": clock.iso(each["at"]),
+                "topics": sorted(each["covered"]),
+                "modules": sorted(each["modules"]),
+            }
+            for each in missed
+        ],
+        "modules": sorted({module for each in missed for module in each["modules"]}),
+        "dead_paths": dead,
+        "findings": _in_words(missed, dead),
+    }
+
+
+def _in_words(missed: list[Row], dead: list[Row]) -> str:
+    lines = [
+        f"Names {each['path']}, " + (f"now {each['now']}." if each["now"] else f"gone since {each['since'][:10]}.")
+        for each in dead[:_MOST_TRACED]
+    ]
+    lines += [
+        f"Missed {each['id']} ({clock.day(each['at'])}): {shorten(each['statement'], 200)}"
+        for each in missed[:_MOST_TRACED]
+    ]
+    if more := len(missed) + len(dead) - len(lines):
+        lines.append(f"And {more:,} more, which --json shows.")
+    return "\n".join(lines)
+
+
+def _trace(inquiry: Inquiry, row: Row) -> None:
+    doc = Node("Doc", row["path"])
+    for decision in row["missed"][:_MOST_TRACED]:
+        module = Node("Module", decision["modules"][0])
+        inquiry.link(doc, "DESCRIBES", module)
+        inquiry.link(decision_node(decision), "AFFECTS", module)
+        inquiry.cite(decision["statement"], decision["url"])
+    for dead in row["dead_paths"][:_MOST_TRACED]:
+        inquiry.link(doc, "NAMES", Node("File", dead["path"]))
