@@ -25,6 +25,8 @@ class Verdict(NamedTuple):
     clear: bool = False
     # Whether they concern the same thing and no rule decided, so that a language model is worth asking.
     doubtful: bool = False
+    # Whether the newer of such a pair tells of a change.
+    announced: bool = False
 
 
 def compare(older: str, newer: str, infer: Infer | None = None) -> Verdict:
@@ -41,7 +43,19 @@ def compare(older: str, newer: str, infer: Infer | None = None) -> Verdict:
         return Verdict("duplicate", "the same terms and values")
     if found or not same_thing(first, second):
         return Verdict("compatible")
-    return _by_inference(first, second, infer) or Verdict("compatible", doubtful=True)
+    verdict = _by_inference(first, second, infer) or Verdict("compatible", doubtful=True)
+    return verdict._replace(announced=second.announces_change)
+
+
+def subjects_of(statement: str) -> frozenset[str]:
+    """Terms of which two statements share at least one if they can conflict or repeat each other."""
+    claim = read_claim(statement)
+    return telling(claim.words) | {f"a {word.entry.group}" for word in claim.words if word.entry}
+
+
+def have_same_values(older: str, newer: str) -> bool:
+    """Whether neither has an amount, a choice or a name that the other lacks. Without that, nothing is merged."""
+    return _same_values(read_claim(older), read_claim(newer))
 
 
 def _same_matter(older: Claim, newer: Claim, clash: Clash) -> bool:

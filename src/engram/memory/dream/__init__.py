@@ -1,0 +1,1 @@
+"""Dream: the run that turns stored conversations into memories, entities and topics."""

@@ -1,0 +1,124 @@
+"""Runs the five phases, and reports on each. A phase that fails does not keep the later ones from their work."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+from engram.core.answer import Answer, Row
+from engram.core.errors import BadInput, EngramError
+from engram.core.progress import Progress
+from engram.core.text import count
+from engram.memory.dream import reports
+from engram.memory.dream.consolidate import consolidate
+from engram.memory.dream.extract import extract
+from engram.memory.dream.lock import dreaming
+from engram.memory.dream.phase import Phase
+from engram.memory.dream.prune import prune, weakest_kept
+from engram.memory.dream.reflect import reflect
+from engram.memory.dream.rehearsal import Rehearsal
+from engram.memory.knowledge.conflicts import open_count
+from engram.memory.knowledge.strength import decay_days
+from engram.models.language import LanguageModel
+from engram.store.database import Store
+
+# Stores what is new in the store that it is given.
+type Ingest = Callable[[Store], Answer]
+# The id of the one project to dream about, if there is one. It is asked after ingest, which may create that project.
+type Chosen = Callable[[Store], int | None]
+
+
+def dream(
+    store: Store, ingest: Ingest, chosen: Chosen, progress: Progress, *, dry_run: bool, token_cap: int | None
+) -> Answer:
+    if dry_run:
+        with closing(Rehearsal(store)) as copy:
+            return _Dream(copy, progress, dry_run=True).run(ingest, chosen, token_cap)
+    # Opening the store makes the folder that the lock lies in.
+    _ = store.connection
+    with dreaming(store):
+        return _Dream(store, progress, dry_run=False).run(ingest, chosen, token_cap)
+
+
+class _Dream:
+    def __init__(self, store: Store, progress: Progress, *, dry_run: bool) -> None:
+        self.store, self.progress, self.dry_run = store, progress, dry_run
+        self.rows: list[Row] = []
+        self.notes: list[str] = []
+        self.failed = False
+
+    def run(self, ingest: Ingest, chosen: Chosen, token_cap: int | None) -> Answer:
+        number = reports.begin(self.store, None)
+        try:
+            model = LanguageModel(private=True, token_cap=token_cap)
+            decay_days(), weakest_kept()
+            begin = partial(Phase, self.store, model=model, progress=self.progress, dry_run=self.dry_run)
+            self._phase(number, "ingest", partial(_ingest, ingest), begin(None))
+            project_id = chosen(self.store)
+        except BadInput as error:
+            # A timer has nobody to read its complaint, so that is kept for `doctor`.
+            reports.save(self.store, number, "failed", [{"phase": "ingest", "seconds": 0, "errors": [str(error)]}])
+            raise
+        self.store.execute("UPDATE dreams SET project_id = ? WHERE id = ?", (project_id, number))
+        for work in (extract, consolidate, reflect, prune):
+            self._phase(number, work.__name__, work, begin(project_id))
+        status = "failed" if self.failed else "degraded" if model.failures and not model else "ok"
+        reports.save(self.store, number, status, self.rows)
+        waiting = sum(open_count(self.store, each) for each in begin(project_id).projects)
+        self.notes += model.skipped + [f"{count(waiting, 'conflict')} open: see `engram conflicts`."] * bool(waiting)
+        totals = {
+            "id": None if self.dry_run else f"d{number}",
+            "status": status,
+            "seconds": round(reports.total(self.rows, "seconds"), 2),
+            "tokens": model.meter.tokens,
+            "token_cap": model.meter.cap,
+            "requests": model.meter.requests,
+        }
+        notes = list(dict.fromkeys(self.notes))
+        return Answer(summary=self._summary(status, model), rows=self.rows, totals=totals, notes=notes)
+
+    def _phase(self, number: int, name: str, work: Callable[[Phase], None], phase: Phase) -> None:
+        started, spent, failures = time.perf_counter(), phase.model.meter.tokens, len(phase.model.failures)
+        try:
+            work(phase)
+        except BadInput:
+            raise
+        except Exception as error:  # Whatever it is, the report must tell of it.
+            self.failed = True
+            phase.errors.append(self._explained(error))
+        finally:
+            if tokens := phase.model.meter.tokens - spent:
+                phase.counts["tokens"] = tokens
+            seconds = round(time.perf_counter() - started, 2)
+            errors = phase.model.failures[failures:] + phase.errors
+            self.rows.append({"phase": name, "seconds": seconds, **phase.counts, "errors": errors})
+            reports.save(self.store, number, "running", self.rows)
+        self.notes += phase.notes
+
+    def _explained(self, error: Exception) -> str:
+        if isinstance(error, sqlite3.Error):
+            return str(self.store.explain(error))
+        return str(error) if isinstance(error, EngramError) else f"unexpected {type(error).__name__}: {error}"
+
+    def _summary(self, status: str, model: LanguageModel) -> str:
+        extracted = self.rows[1]
+        read = max(extracted.get("exchanges", 0), extracted.get("read_by_model", 0))
+        added = count(reports.total(self.rows, "added"), "new memory", "new memories")
+        changes = [
+            f"{number:,} {key}"
+            for key in ("merged", "reworded", "superseded", "archived")
+            if (number := reports.total(self.rows, key))
+        ]
+        found = ", ".join([f"{added} from {count(read, 'exchange')}", *changes]) if read or changes else "nothing new"
+        if self.dry_run:
+            return f"A dry run, which stored nothing, finds {found}."
+        meter = model.meter
+        cost = f"{meter.tokens:,} of {meter.cap:,} tokens used" if model or meter.tokens else "no language model"
+        return f"Dream {'finished' if status == 'ok' else 'had errors'}: {found} ({cost})."
+
+
+def _ingest(ingest: Ingest, phase: Phase) -> None:
+    answer = ingest(phase.store)
+    phase.counts.update({key: answer.totals[key] for key in ("conversations", "exchanges", "extended", "skipped")})
+    phase.notes += answer.notes

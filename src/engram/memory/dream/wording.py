@@ -1,0 +1,2 @@
+def is_passing(text: str) -> bool:
+    return False

@@ -1,0 +1,76 @@
+"""Conflicts between memories: listing them, and settling one."""
+
+import re
+import time
+
+from engram.core.answer import Answer, Row
+from engram.core.clock import iso
+from engram.core.errors import BadInput
+from engram.core.text import count, shorten
+from engram.store.database import Store
+
+# A conflict is moot while one side is retired, and opens again if that side is restored.
+_CONFLICTS = """
+    SELECT * FROM (
+        SELECT conflicts.id, older, newer, reason, one.project_id,
+            iif(conflicts.status = 'open' AND NOT (one.status = 'active' AND other.status = 'active'),
+                'moot', conflicts.status) AS status
+        FROM conflicts JOIN memories AS one ON one.id = older JOIN memories AS other ON other.id = newer)"""
+
+
+def list_conflicts(store: Store, project_id: int | None, status: str, limit: int) -> Answer:
+    sql = f"""{_CONFLICTS} WHERE project_id = :project
+        AND (:status = 'all' OR (status = 'open') = (:status = 'open')) ORDER BY id DESC"""
+    found = store.records(sql, {"project": project_id, "status": status}) if project_id else []
+    described = "conflict" if status == "all" else f"{status} conflict"
+    if not found:
+        return Answer(status="no_evidence", summary=f"There is no {described} between memories.")
+    advice = ": settle one with `engram conflicts settle ID --keep older|newer|both`" if status == "open" else ""
+    return Answer(
+        summary=f"{count(len(found), described)}{advice}.",
+        rows=[_row(store, each) for each in found[:limit]],
+        totals={"conflicts": len(found)},
+    )
+
+
+def open_count(store: Store, project_id: int) -> int:
+    return len(store.rows(f"{_CONFLICTS} WHERE project_id = ? AND status = 'open'", (project_id,)))
+
+
+def rivals(store: Store, memory: int) -> list[str]:
+    """The ids of the memories with which this one is in open conflict."""
+    sql = f"{_CONFLICTS} WHERE status = 'open' AND (older = :id OR newer = :id) ORDER BY id"
+    return [f"m{each['older'] + each['newer'] - memory}" for each in store.records(sql, {"id": memory})]
+
+
+def settle(store: Store, item: str, keep: str) -> Answer:
+    """Also overrules what Engram or the person settled before."""
+    parsed = re.fullmatch(r"x(\d{1,10})", item)
+    with store.writing():
+        found = store.records(f"{_CONFLICTS} WHERE id = ?", (int(parsed[1]),)) if parsed else []
+        if not found:
+            raise BadInput(f"no conflict has the id '{shorten(item, 40)}': take one from `engram conflicts`")
+        conflict = found[0] | {"status": f"kept {keep}"}
+        store.execute("UPDATE conflicts SET status = :status WHERE id = :id", conflict)
+        for side, other in (("older", "newer"), ("newer", "older")):
+            given = {"id": conflict[side], "other": conflict[other], "now": int(time.time())}
+            store.execute(_KEEP if keep in (side, "both") else _RETIRE, given)
+    older, newer = f"m{conflict['older']}", f"m{conflict['newer']}"
+    kept, retired = (older, newer) if keep == "older" else (newer, older)
+    outcome = f"Both {older} and {newer} hold." if keep == "both" else f"{kept} holds, and {retired} stays as history."
+    return Answer(summary=outcome, rows=[_row(store, conflict)])
+
+
+# What a third memory has superseded since is not brought back.
+_KEEP = """
+    UPDATE memories SET status = 'active', superseded_by = NULL, confirmed_at = max(confirmed_at, :now),
+    confirmations = confirmations + 1 WHERE id = :id AND coalesce(superseded_by, :other) = :other"""
+_RETIRE = "UPDATE memories SET status = 'superseded', superseded_by = coalesce(superseded_by, :other) WHERE id = :id"
+
+
+def _row(store: Store, conflict: Row) -> Row:
+    sides = {}
+    for side in ("older", "newer"):
+        text, at = store.rows("SELECT text, at FROM memories WHERE id = ?", (conflict[side],))[0]
+        sides[side] = {"id": f"m{conflict[side]}", "text": text, "at": iso(at)}
+    return {"id": f"x{conflict['id']}", **sides, "status": conflict["status"], "reason": conflict["reason"]}

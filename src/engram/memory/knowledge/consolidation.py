@@ -1,0 +1,210 @@
+"""Takes a statement in among a project's memories: as a new one, as a repeat, or as an update of another."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from engram.decisions.conflict import Verdict
+from engram.decisions.conflict.detector import subjects_of
+from engram.memory import index
+from engram.memory.chunking import split
+from engram.memory.knowledge.entities import link_memory
+from engram.memory.knowledge.judge import Judge
+from engram.memory.memories import Origin, add_memory, digest, was_forgotten, wording
+from engram.store.database import Store
+
+# A statement is compared with this many memories: those that share its rarest terms.
+_MOST_COMPARED = 12
+
+
+class Statement(NamedTuple):
+    project_id: int
+    text: str
+    type: str
+    origin: Origin
+    at: int
+    importance: float
+    pinned: bool = False
+    # Where it was said, unless a person entered it.
+    exchange_id: int | None = None
+    quote: str = ""
+
+
+class _Memory(NamedTuple):
+    id: int
+    text: str
+    origin: str
+    status: str
+    pinned: bool
+    confirmed_at: int
+
+
+@dataclass
+class Outcome:
+    # None if the statement was one that its owner had told Engram to forget.
+    memory: int | None = None
+    is_new: bool = False
+    # Whether a language model's wording took the place of the rules'.
+    reworded: bool = False
+    superseded: list[int] = field(default_factory=list)
+    conflicts: list[int] = field(default_factory=list)
+
+
+type Weighed = list[tuple[int, Verdict]]
+
+
+def weigh(store: Store, statement: Statement, judge: Judge) -> Weighed:
+    """The memories that a statement repeats or contradicts. Models are slow, so call this outside a transaction."""
+    weighed = []
+    for other in _memories(store, _related(store, statement)):
+        if statement.exchange_id and _quote_in(store, other.id, statement.exchange_id) is not None:
+            # What one exchange says in two sentences is no conflict.
+            continue
+        pair = (other.text, statement.text) if other.confirmed_at <= statement.at else (statement.text, other.text)
+        if (verdict := judge(*pair)).relation != "compatible":
+            weighed.append((other.id, verdict))
+    return weighed
+
+
+def absorb(store: Store, statement: Statement, weighed: Weighed) -> Outcome:
+    with store.writing():
+        if statement.exchange_id and was_forgotten(store, statement.project_id, statement.text, statement.quote):
+            return Outcome()
+        verdicts = dict(weighed)
+        repeats = [each for each, verdict in weighed if verdict.relation == "duplicate"]
+        same = _memories(store, _worded_alike(store, statement) + repeats)
+        # What is said again after it was superseded is news: the project has gone back to it.
+        twin = next((each for each in same if each.status != "superseded" or each.confirmed_at >= statement.at), None)
+        if twin:
+            _reinforce(store, twin, statement)
+            outcome = Outcome(twin.id)
+        elif rough := _rough_draft(store, statement):
+            _reword(store, rough, statement)
+            outcome = Outcome(rough, reworded=True)
+        else:
+            outcome = Outcome(_add(store, statement), is_new=True)
+        assert outcome.memory
+        if statement.exchange_id:
+            source = (outcome.memory, statement.exchange_id, statement.quote)
+            store.execute("INSERT OR IGNORE INTO memory_sources VALUES (?, ?, ?)", source)
+        for other in _memories(store, [each for each in verdicts if verdicts[each].relation == "conflict"]):
+            (own,) = _memories(store, [outcome.memory])
+            if other.id != own.id and own.status == other.status == "active":
+                older, newer = (other, own) if other.confirmed_at <= statement.at else (own, other)
+                _clash(store, older, newer, verdicts[other.id], outcome)
+    return outcome
+
+
+def catch_up(store: Store, project_id: int) -> None:
+    """Make comparable any memory that was stored by another way than `absorb`."""
+    sql = "SELECT id, text FROM memories WHERE project_id = ? AND id NOT IN (SELECT memory_id FROM memory_keys)"
+    for number, text in store.rows(sql, (project_id,)):
+        with store.writing():
+            _describe(store, project_id, number, text)
+
+
+def supersede(store: Store, older: int, newer: int) -> None:
+    store.execute("UPDATE memories SET status = 'superseded', superseded_by = ? WHERE id = ?", (newer, older))
+
+
+def _memories(store: Store, numbers: list[int]) -> list[_Memory]:
+    sql = """
+        SELECT memories.id, text, origin, status, pinned, confirmed_at
+        FROM json_each(?) CROSS JOIN memories ON memories.id = value ORDER BY status, json_each.key"""
+    return [_Memory(*row) for row in store.rows(sql, (json.dumps(numbers),))]
+
+
+def _keys(project_id: int, text: str) -> list[int]:
+    return [digest(project_id, subject) for subject in subjects_of(text)]
+
+
+def _related(store: Store, statement: Statement) -> list[int]:
+    sql = """
+        SELECT memory_id FROM memory_keys CROSS JOIN memories ON id = memory_id
+        WHERE key = ? AND (status != 'superseded' OR confirmed_at >= ?)"""
+    shared: dict[int, float] = {}
+    for key in _keys(statement.project_id, statement.text):
+        holders = store.rows(sql, (key, statement.at))
+        for (number,) in holders:
+            shared[number] = shared.get(number, 0) + 1 / math.log(2 + len(holders))
+    return sorted(shared, key=lambda number: (-shared[number], -number))[:_MOST_COMPARED]
+
+
+def _worded_alike(store: Store, statement: Statement) -> list[int]:
+    key = digest(statement.project_id, wording(statement.text))
+    return [number for (number,) in store.rows("SELECT memory_id FROM memory_keys WHERE key = ?", (key,))]
+
+
+def _quote_in(store: Store, memory: int, exchange_id: int) -> str | None:
+    sql = "SELECT quote FROM memory_sources WHERE memory_id = ? AND exchange_id = ?"
+    quote: str | None = store.value(sql, (memory, exchange_id))
+    return quote
+
+
+def _add(store: Store, said: Statement) -> int:
+    number = add_memory(
+        store,
+        said.project_id,
+        said.text,
+        type=said.type,
+        origin=said.origin,
+        at=said.at,
+        importance=said.importance,
+        pinned=said.pinned,
+    )
+    _describe(store, said.project_id, number, said.text)
+    return number
+
+
+def _describe(store: Store, project_id: int, number: int, text: str) -> None:
+    keys = {digest(project_id, wording(text)), *_keys(project_id, text)}
+    store.execute_many("INSERT OR IGNORE INTO memory_keys VALUES (?, ?)", [(number, key) for key in keys])
+    link_memory(store, project_id, number, text)
+
+
+def _reinforce(store: Store, memory: _Memory, said: Statement) -> None:
+    if said.exchange_id and _quote_in(store, memory.id, said.exchange_id) is not None:
+        return
+    sql = """
+        UPDATE memories SET confirmations = confirmations + 1, at = min(at, :at), confirmed_at = max(confirmed_at, :at),
+            importance = max(importance, :importance), pinned = max(pinned, :pinned),
+            origin = iif(:origin = 'person', 'person', origin),
+            status = iif(status = 'archived' AND :at >= confirmed_at, 'active', status)
+        WHERE id = :id"""
+    store.execute(sql, said._asdict() | {"id": memory.id})
+
+
+def _rough_draft(store: Store, said: Statement) -> int | None:
+    """The memory that the rules made of the words which a model now quotes."""
+    sql = """
+        SELECT id, quote FROM memory_sources JOIN memories ON id = memory_id
+        WHERE exchange_id = ? AND origin = 'rules' AND NOT pinned"""
+    drafts = store.rows(sql, (said.exchange_id,)) if said.origin == "model" else []
+    return next((number for number, quote in drafts if quote in said.quote or said.quote in quote), None)
+
+
+def _reword(store: Store, number: int, said: Statement) -> None:
+    sql = """
+        UPDATE memories SET text = :text, type = iif(type = 'pattern', type, :type), importance = :importance,
+        origin = 'model' WHERE id = :id"""
+    store.execute(sql, said._asdict() | {"id": number})
+    index.put(store, said.project_id, "memory", f"m{number}", said.at, [index.Piece(each) for each in split(said.text)])
+    # The old keys stay, so that the person's own wording is still recognised when it comes again.
+    _describe(store, said.project_id, number, said.text)
+
+
+def _clash(store: Store, older: _Memory, newer: _Memory, verdict: Verdict, outcome: Outcome) -> None:
+    known = "SELECT 1 FROM conflicts WHERE (older, newer) IN (VALUES (:a, :b), (:b, :a))"
+    if store.value(known, {"a": older.id, "b": newer.id}):
+        return
+    retire = verdict.clear and older.origin != "person" and not older.pinned
+    conflict = store.execute(
+        "INSERT INTO conflicts VALUES (NULL, ?, ?, ?, ?)",
+        (older.id, newer.id, verdict.reason, "superseded" if retire else "open"),
+    )
+    if retire:
+        supersede(store, older.id, newer.id)
+        outcome.superseded.append(older.id)
+    else:
+        outcome.conflicts.append(conflict)
