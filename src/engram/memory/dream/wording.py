@@ -1,2 +1,51 @@
+"""What makes a sentence unfit to be a memory, whoever extracted it."""
+
+import re
+
+from engram.core.words import terms
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    """A pattern that ignores case, and may go on over several indented lines."""
+    return re.compile(re.sub(r"\n\s*", "", text), re.IGNORECASE)
+
+
+_PASSING = pattern(
+    r"""\b(?:right now|for now|at the moment|for the (?:moment|time being)|today|tonight|tomorrow|yesterday|just now
+    |this (?:time|once|morning|afternoon|week|branch|pr|session|commit|run|task|one)|so far|temporar(?:y|ily)|yet
+    |in progress|a (?:break|look|moment|sec(?:ond)?)|lunch|next step|lines? \d+)\b
+    |\b(?:tests?|builds?|ci|lint(?:er)?|checks?|jobs?|server|pipeline|deploy(?:ment)?|migration)
+    (?: (?:is|are|was|were|all|now|still|currently|keeps?))+ (?:running|failing|passing|broken|red|green|down|up|done)\b
+    |\b(?:tests?|builds?|ci|checks?)(?: (?:all|now|still))* (?:pass|passe[sd]|failed|succeeded)\W*$
+    |^(?:i(?:'m| am)|we(?:'re| are)|the (?:user|person|agent|assistant) is) (?:\w+ly |still |now )?
+    (?:working|running|looking|trying|testing|waiting|getting|seeing|reviewing|debugging|checking)\b
+    |^the (?:user|person|agent|assistant) (?:asked|ran|read|edited|said|replied|requested|checked)\b"""
+)
+_CODE = re.compile(r"`[^`]*`|\"[^\"]*\"")
+_POINTS_ELSEWHERE = pattern(
+    r"""\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|team|company|monorepo|days)\b)
+    |\b(?:above|below)\b(?! \d)|(?<!tests )\b(?:here|there)\b(?! (?:is|are|should|was|will)\b|'s)
+    |\b(?:option|approach|suggestion|step|point|plan|scenario) (?:[a-z]|\d+)\b|(?<!\w)#\d\b
+    |\b(?:the|your) (?:same|former|latter|others?|rest|first (?:one|part)|second|third|last one|previous|new one)\b(?! api)
+    |\byour (?:\w+ )?(?:idea|suggestion|plan|approach|proposal|changes?|version|fix)\b|\b(?:like before|as before|too\W*$)
+    |^that\b|\b(?:do|use|with|for|to|in|of|on|like|keep|remove|add|include|fix|change|revert|try|prefer|about) that\b
+    |\bthe (?:function|method|comment|test|changes?|code|error|regex|variable|file|fix|issue|problem|ones?)\b
+    (?= (?:should|must|is|was|needs?|has|to|we|you|that|on|in)\b|\W*$)|\[(?:redacted|cut|image)|\bREDACTED\b"""
+)
+_PRONOUN = pattern(r"\b(?:it|its|they|them|their)\b")
+# The terms that must come before a pronoun, for one of them to be what it stands for.
+_ROOM_FOR_AN_ANTECEDENT = 3
+
+
 def is_passing(text: str) -> bool:
-    return False
+    """Whether it tells how things stand at the moment, which will not be so next week."""
+    return bool(_PASSING.search(_CODE.sub("X", text)))
+
+
+def leans_on_context(text: str) -> bool:
+    """Whether it points at something that only its conversation shows."""
+    bare = _CODE.sub("named thing", text)
+    pronoun = _PRONOUN.search(bare)
+    if pronoun and len(terms(bare[: pronoun.start()])) < _ROOM_FOR_AN_ANTECEDENT:
+        return True
+    return bool(_POINTS_ELSEWHERE.search(bare)) or "REDACTED" in text
