@@ -26,7 +26,11 @@ def is_grounded(statement: str, quote: str, source: str) -> bool:
     said, known = set(terms(statement)), set(terms(source))
     if len(statement.split()) < _FEWEST_WORDS or said.isdisjoint(terms(quote)) or statement.endswith("?"):
         return False
-    exact = [word.text for word in read_claim(statement).words if word.shape or (word.entry and word.entry.kind == "products")]
+    exact = [
+        word.text
+        for word in read_claim(statement).words
+        if word.shape or (word.entry and word.entry.kind == "products")
+    ]
     if not set(terms(" ".join(exact))) <= known or not _figures(statement) <= _figures(source):
         return False
     return len(said & known) >= _FROM_THE_SOURCE * len(said) and compare(quote, statement).relation != "conflict"

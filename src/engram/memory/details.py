@@ -3,6 +3,8 @@
 import json
 
 from engram.core.answer import Row
+from engram.memory.knowledge.conflicts import rivals
+from engram.memory.knowledge.links import entity_details
 from engram.store.database import Store
 
 
@@ -15,7 +17,7 @@ def details_of(store: Store, project_id: int, kind: str, item: str) -> Row | Non
     if kind == "decision":
         sql = "SELECT title AS source, url FROM decisions WHERE project_id = ? AND id = ?"
         return next((row | {"labels": []} for row in store.records(sql, (project_id, item))), None)
-    return {"labels": []}
+    return entity_details(store, int(item[1:]))
 
 
 def _exchange(store: Store, number: int) -> Row | None:
@@ -41,5 +43,7 @@ def _memory(store: Store, number: int) -> Row | None:
     for memory in store.records("SELECT type, origin, status FROM memories WHERE id = ?", (number,)):
         sources = store.rows("SELECT exchange_id FROM memory_sources WHERE memory_id = ?", (number,))
         labels = [memory["type"], *([] if memory["status"] == "active" else [memory["status"]])]
-        return memory | {"exchanges": [f"e{each}" for (each,) in sources], "labels": labels}
+        against = rivals(store, number)
+        labels += [f"conflicts with {' and '.join(against)}"] if against else []
+        return memory | {"exchanges": [f"e{each}" for (each,) in sources], "conflicts": against, "labels": labels}
     return None

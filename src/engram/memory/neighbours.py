@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 
+from engram.memory.knowledge.links import memories_near
 from engram.store.database import Store
 
 # The share of a match's score that passes to a chunk so many steps on.
@@ -60,7 +61,7 @@ def passed_on(store: Store, seeds: Mapping[int, float]) -> dict[int, float]:
         for steps, share in (_SHARES | ({1: _ANSWER} if asks else {})).items():
             if 0 <= place + steps < len(order) and (other := order[place + steps])[0] == conversation:
                 gains[other[1]] = max(gains[other[1]], share * seeds[seed])
-    for seed, linked in store.rows(_LINKS, (ids,)):
+    for seed, linked in store.rows(_LINKS, (ids,)) + memories_near(store, seeds):
         gains[linked] = max(gains[linked], _LINKED * seeds[seed])
     # A memory or a decision is its own conversation.
     company = dict(seeds) | {chunk_id: best_in[conversation] for conversation, chunk_id, _ in order}

@@ -6,9 +6,14 @@ from engram.core.answer import Answer
 from engram.core.clock import iso
 from engram.core.errors import BadInput
 from engram.core.redaction import redact, without_private
-from engram.core.text import count
+from engram.core.text import count, listing
 from engram.memory.embedding import embed_waiting
-from engram.memory.memories import add_memory, wording
+from engram.memory.knowledge.conflicts import rivals
+from engram.memory.knowledge.consolidation import Statement, absorb, catch_up, weigh
+from engram.memory.knowledge.entities import index_entities, merge_spellings
+from engram.memory.knowledge.judge import Judge
+from engram.memory.knowledge.strength import decay_days, strength
+from engram.models.language import LanguageModel
 from engram.store.database import Store
 
 _LONGEST = 10_000
@@ -26,36 +31,38 @@ def storable(text: str) -> str:
 
 def remember(store: Store, project_id: int, text: str, type: str, pinned: bool) -> Answer:
     """`text` is already `storable`."""
-    now, said = int(time.time()), wording(text)
-    with store.writing():
-        sql = "SELECT id, text FROM memories WHERE project_id = ? AND status = 'active'"
-        known = next((number for number, other in store.rows(sql, (project_id,)) if wording(other) == said), None)
-        number = known or add_memory(
-            store, project_id, text, type=type, origin="person", at=now, importance=_IMPORTANCE, pinned=pinned
-        )
-        if known:
-            store.execute(
-                "UPDATE memories SET origin = 'person', pinned = max(pinned, ?), confirmed_at = ?,"
-                " confirmations = confirmations + 1 WHERE id = ?",
-                (pinned, now, known),
-            )
+    statement = Statement(project_id, text, type, "person", int(time.time()), _IMPORTANCE, pinned)
+    judge = Judge(store, LanguageModel(private=True))
+    catch_up(store, project_id)
+    outcome = absorb(store, statement, weigh(store, statement, judge))
+    merge_spellings(store, project_id)
+    index_entities(store, project_id)
     _, notes = embed_waiting(store, most=_MOST_EMBEDDED)
-    summary = f"Already remembered as m{number}, and now confirmed." if known else f"Remembered as m{number}."
-    rows = store.records("SELECT 'm' || id AS id, type, text FROM memories WHERE id = ?", (number,))
-    return Answer(summary=summary, rows=rows, notes=notes)
+    number = outcome.memory or 0
+    summary = f"Remembered as m{number}." if outcome.is_new else f"Already remembered as m{number}, and now confirmed."
+    (row,) = store.records("SELECT 'm' || id AS id, type, text FROM memories WHERE id = ?", (number,))
+    row.update(conflicts=rivals(store, number), supersedes=[f"m{each}" for each in outcome.superseded])
+    if row["supersedes"]:
+        summary += f" It supersedes {listing(row['supersedes'])}."
+    if row["conflicts"]:
+        summary += f" It conflicts with {listing(row['conflicts'])}: see `engram conflicts`."
+    return Answer(summary=summary, rows=[row], notes=notes + judge.entailer.notes + judge.model.notes)
 
 
 def list_memories(store: Store, project_id: int, type: str | None, status: str, limit: int) -> Answer:
     sql = """
-        SELECT 'm' || id AS id, type, text, origin, status, pinned, importance, at, count(*) OVER () AS total
+        SELECT 'm' || id AS id, type, text, origin, status, pinned, importance, at, confirmed_at, confirmations,
+            used_at, uses, count(*) OVER () AS total
         FROM memories WHERE project_id = :project AND type = coalesce(:type, type) AND :status IN (status, 'all')
         ORDER BY pinned DESC, at DESC, memories.id DESC LIMIT :limit"""
     rows = store.records(sql, {"project": project_id, "type": type, "status": status, "limit": limit})
     if not rows:
         return no_memories()
     total = rows[0]["total"]
+    now, days = int(time.time()), decay_days()
     for row in rows:
-        del row["total"]
+        row["strength"] = round(strength(row, now, days), 3)
+        del row["total"], row["confirmed_at"], row["used_at"]
         row.update(pinned=bool(row["pinned"]), at=iso(row["at"]))
     shown = f"; these are the first {len(rows):,}" if total > len(rows) else ""
     return Answer(summary=f"{count(total, 'memory', 'memories')}{shown}.", rows=rows, totals={"memories": total})

@@ -104,7 +104,7 @@ class MemoryTools(Session):
         kept = storable(text)
         return remember(self.store, self._project_to_remember_in(), kept, type, pin)
 
-    @tool(columns=("id", "type", "text", "origin", "pinned", "at"), private=True, graph=False)
+    @tool(columns=("id", "type", "text", "origin", "strength", "pinned", "at"), private=True, graph=False)
     def memories(
         self,
         *,

@@ -47,7 +47,7 @@ def _watch(build: Command, engram: Engram, given: argparse.Namespace) -> int:
     try:
         while True:
             try:
-                answer = _build_once(build, engram, given)
+                answer = run_once(build, engram, given)
             except EngramError as error:
                 if isinstance(error, BadInput) and not last and not complaint:
                     raise
@@ -65,9 +65,9 @@ def _watch(build: Command, engram: Engram, given: argparse.Namespace) -> int:
         return 0
 
 
-def _build_once(build: Command, engram: Engram, given: argparse.Namespace) -> Answer:
+def run_once(command: Command, engram: Engram, given: argparse.Namespace) -> Answer:
     try:
-        answer = build.run(engram, given)
+        answer = command.run(engram, given)
     except sqlite3.Error as error:
         raise engram.store.explain(error) from error
     finally:

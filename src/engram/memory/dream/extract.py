@@ -38,9 +38,7 @@ _EXCHANGE = """
 def extract(phase: Phase) -> None:
     store = phase.store
     waiting = store.rows(_EXCHANGES.format(scope=phase.in_scope, condition=_FOR_RULES, order="ASC"))
-    sizes = {
-        table: store.value(f"SELECT coalesce(max(rowid), 0) FROM {table}") for table in ("entities", "relations")
-    }
+    sizes = {table: store.value(f"SELECT coalesce(max(rowid), 0) FROM {table}") for table in ("entities", "relations")}
     phase.counts.update(exchanges=0, memories=0, entities=0, relations=0)
     for batch in batched(waiting, _BATCH):
         phase.progress("Extracting", phase.counts["exchanges"], len(waiting))

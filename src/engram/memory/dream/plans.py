@@ -4,16 +4,21 @@ import re
 
 from engram.memory.dream.findings import Candidate
 from engram.memory.dream.prose import paragraphs, tidy
-from engram.memory.dream.wording import leans_on_context, pattern
+from engram.memory.dream.wording import pattern
 
 _IMPORTANCE = 0.7
-_APPROVAL = pattern(r"^\W*(?:please )?(?:implement|execute|carry out|go ahead with) (?:the|this)(?: following| approved)? plan\b")
+_APPROVAL = pattern(
+    r"^\W*(?:please )?(?:implement|execute|carry out|go ahead with) (?:the|this)(?: following| approved)? plan\b"
+)
 _TITLE = pattern(r"(?m)^# +(?:(?:plan|fix|proposal|design): +)?(.{10,160})$")
 _SECTION = re.compile(r"(?m)^#{2,3} +(.+)$")
 _WHY = pattern(r"^(?:context|problem|background|motivation|why|rationale|root cause)\b")
 _WHAT = pattern(r"^(?:summary|goal|approach|fix|solution|change|plan|decision|design)$")
 # Upkeep decides nothing.
-_CHORE = pattern(r"^review\b|\btests?\b|\b(?:docs|documentation|readme|typos?|lint errors|(?:warning )?messages?|issues)\b(?! )|\btests?\b|\.md\b")
+_CHORE = pattern(
+    r"""^review\b|\btests?\b|\b(?:docs|documentation|readme|typos?|lint errors|(?:warning )?messages?|issues)\b(?! )
+    |\btests?\b|\.md\b"""
+)
 _PLACE = re.compile(r" \(`?[\w./-]+:\d+(?:-\d+)?`?\)| \(lines? [\d, -]+\)")
 _LONGEST_REASON = 330
 
@@ -41,7 +46,11 @@ def _opening(body: str) -> list[str]:
     """The first whole sentences of a section."""
     kept: list[str] = []
     for sentence in next(iter(paragraphs(body)), []):
-        if sentence.endswith(":") or sentence.startswith("**File") or sum(map(len, [*kept, sentence])) > _LONGEST_REASON:
+        if (
+            sentence.endswith(":")
+            or sentence.startswith("**File")
+            or sum(map(len, [*kept, sentence])) > _LONGEST_REASON
+        ):
             break
         kept.append(sentence)
     return kept

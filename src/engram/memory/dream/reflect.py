@@ -47,7 +47,9 @@ def _cluster(edges: list[tuple[int, int, int]]) -> dict[int, tuple[int, float]]:
 
     graph: networkx.Graph[int] = networkx.Graph()
     graph.add_weighted_edges_from(edges)
-    clusters = [each for each in networkx.community.louvain_communities(graph, seed=_SEED) if len(each) >= _SMALLEST_TOPIC]
+    clusters = [
+        each for each in networkx.community.louvain_communities(graph, seed=_SEED) if len(each) >= _SMALLEST_TOPIC
+    ]
     clusters.sort(key=lambda members: (-len(members), min(members)))
     topics = {entity: topic for topic, members in enumerate(clusters, 1) for entity in members}
     pivots = _MOST_PIVOTS if len(graph) > _MOST_PIVOTS else None

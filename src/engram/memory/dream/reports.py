@@ -29,7 +29,9 @@ def begin(store: Store, project_id: int | None) -> int:
     """Call it under the lock, when no other dream can still be running."""
     with store.writing():
         store.execute("UPDATE dreams SET status = 'interrupted' WHERE status = 'running'")
-        number = store.execute("INSERT INTO dreams VALUES (NULL, ?, ?, 'running', '[]')", (project_id, int(time.time())))
+        number = store.execute(
+            "INSERT INTO dreams VALUES (NULL, ?, ?, 'running', '[]')", (project_id, int(time.time()))
+        )
         sql = "DELETE FROM dreams WHERE id <= ? AND id < (SELECT max(id) FROM dreams WHERE status = 'ok')"
         store.execute(sql, (number - _MOST_KEPT,))
     return number
@@ -58,7 +60,9 @@ def show_report(store: Store, item: str) -> Answer:
         raise BadInput(f"no dream has the id '{shorten(item, 40)}': take one from `engram dreams`")
     row = _row(store, found[0])
     totals = {key: row[key] for key in ("id", "status", "tokens")}
-    return Answer(summary=f"Dream {item} of {_when(found[0]['at'])}: {row['status']}.", rows=row["phases"], totals=totals)
+    return Answer(
+        summary=f"Dream {item} of {_when(found[0]['at'])}: {row['status']}.", rows=row["phases"], totals=totals
+    )
 
 
 def dream_health(store: Store) -> Health:

@@ -1,4 +1,4 @@
-"""The extractor that needs no model. It keeps what the person said outright, in their own words, and prefers to miss."""
+"""The extractor that needs no model. It keeps what the person said outright, in their words, and prefers to miss."""
 
 import re
 
@@ -18,7 +18,8 @@ _FOR_A_REASON = 0.1
 
 _FILLER = pattern(
     r"""^(?:(?:ok(?:ay)?|alright|right|great|good|thanks|yes|yeah|sure|hmm+|oh|ah|well|also|so|and|but|however|btw|fyi
-    |by the way|please|one more thing|thinking again|on second thoughts?|to be clear|anyway|then|now(?=,| let))\b[,.:!]? +)+"""
+    |by the way|please|one more thing|thinking again|on second thoughts?|to be clear|anyway|then|now(?=,
+    | let))\b[,.:!]? +)+"""
 )
 _CORRECTION = pattern(
     r"""^(?:(?:no|nope|wrong|sorry|wait)[,.:!] +|actually,? +|correction: +|my point is:? +
@@ -32,10 +33,13 @@ _CLAUSE = re.compile(r",? (?:so|but|and then) |; | [-—] |, (?=(?:and |can |cou
 _HEDGE = pattern(
     r"""\b(?:maybe|perhaps|probably|possibly|might|somehow|something|not sure|i (?:guess|wonder|suppose|feel)|whether
     |what if|kind of|sort of|consider|could|(?:don't|not) (?:know|think|remember)|never ?mind|let's say|haven't decided
-    |(?:can|would|will) you|(?:want|like|need) you to|your help)\b|^(?:if|when|why|what|how|should|do we|does|is|are)\b(?![^,]*,)"""
+    |(?:can|would|will) you|(?:want|like|need) you to|your help)\b|^(?:if|when|why|what|how|should|do we|does|is
+    |are)\b(?![^,]*,)"""
 )
 _REASON = pattern(r"\b(?:because|since|so that|otherwise|to avoid|to prevent)\b")
-_REASON_FOLLOWS = pattern(r"^(?:because|otherwise|that way|the reason is|(?:that|this|it)(?:'ll| will)? (?:makes?|keeps?|avoids?))\b")
+_REASON_FOLLOWS = pattern(
+    r"^(?:because|otherwise|that way|the reason is|(?:that|this|it)(?:'ll| will)? (?:makes?|keeps?|avoids?))\b"
+)
 _CONTRAST = r"(?:instead of|rather than|and not|, not|in favou?r of)"
 _EVERYWHERE = r"(?:everywhere|wherever|whenever|by default|(?:any|every|all(?: new)?) (?!the |of |my )\w+)"
 _WE = r"\b(?:we|i|the team)(?:'ve|'re|'ll|'m| have| has| are| will)?(?: (?:\w+ly|all|now|just|already|also))?"
@@ -46,8 +50,10 @@ _LETS = r"\blet'?s (?:\w+ly |also |just |instead |all )?"
 _EXPLICIT = [
     (type, pattern(expression))
     for type, expression in (
-        ("decision", rf"""{_WE} (?:decided|agreed|chose|choosed|chosen|settled on|opted|standardi[sz]ed on|picked|went with
-            |(?:go|going|stick|sticking|stay|staying) with|adopted|(?:switch|migrat)(?:ed|ing)|no longer|stopped using)\b
+        ("decision", rf"""{_WE} (?:decided|agreed|chose|choosed|chosen|settled on|opted|standardi[sz]ed on|picked
+        |went with
+            |(?:go|going|stick|sticking|stay|staying) with|adopted|(?:switch|migrat)(?:ed|ing)|no longer
+            |stopped using)\b
             |\b(?:the|our|my) decision (?:is|was)\b|^(?:decided|switched) (?:to|on|from)\b
             |{_LETS}(?:go with|stick (?:with|to)|switch|migrate|adopt|standardi[sz]e|settle on|stop using)\b
             |\bwe(?:'ve| have|'re| are)? (?:mov|chang|replac|renam|dropp)(?:ed|ing) .*\b(?:to|with|for)\b
@@ -68,15 +74,18 @@ _EXPLICIT = [
 _IMPLIED = [
     (type, pattern(expression))
     for type, expression in (
-        ("decision", rf"""(?:{_LETS}|\bwe(?:'ll| will| should(?: be)?|'re going to) |\b(?:i|we) (?:do )?want to |{_ORDER})
+        ("decision", rf"""(?:{_LETS}|\bwe(?:'ll| will| should(?: be)?|'re going to) |\b(?:i|we) (?:do )?want to 
+        |{_ORDER})
             (?:use|using|keep|store|default to)\b
             |{_LETS}(?:(?:remove|drop|delete) .*(?:`|\b(?:command|feature|support|flag|endpoint|restriction|option)\b)
             |replace .* with|make .* (?:hidden|optional|required|private|public|the default))
             |^when [^,]+, {_LETS}|^for (?:a|an|all|every) [^,]+, we need to|^ensure that\b"""),
         ("preference", rf"\bi(?:'d| would)? (?:like|want)\b.*{_CONTRAST}|\bi (?:don't|do not) (?:like|want)\b"),
-        ("convention", rf"""\b(?:should|must)\b.*\b{_EVERYWHERE}|{_ORDER}(?:don't|do not|avoid) (?:use|using|commit|push|edit|mock)\b
+        ("convention", rf"""\b(?:should|must)\b.*\b{_EVERYWHERE}|{_ORDER}(?:don't|do not|avoid) (?:use|using|commit
+        |push|edit|mock)\b
             |\bmust\b|\bwe (?:don't|do not) (?:use|commit|allow|support)\b"""),
-        ("fact", r"""(?<!\bif )(?<!when )(?<!how )(?<!what )(?<!that )\bwe(?:'re| are)? (?:now |only )?(?:use|using|deploy|store|host)\b
+        ("fact", r"""(?<!\bif )(?<!when )(?<!how )(?<!what )(?<!that )\bwe(?:'re| are)? (?:now |only )?(?:use|using
+        |deploy|store|host)\b
             |\bsource of truth\b|\b(?:cli|api|flag|library|server) (?:expects|requires|only (?:accepts|supports))\b"""),
     )
 ]  # fmt: skip
@@ -87,7 +96,9 @@ _STATED = pattern(
 )
 _COMPLAINT = pattern(r"\b(?:wrong|broken|fail\w*|instead of|but|still|too|incorrect\w*|errors?|which|hard-?coded)\b")
 _LASTING = pattern(rf"\b{_EVERYWHERE}|\b(?:our|we|codebase|project|repo)\b.*{_CONTRAST}|\bour \w+|{_CONTRAST}.* for ")
-_DECLARES = pattern(r"^(?!i\b|you\b|that\b)\S.*\b(?:is|are|uses?|runs?|lives?|should|needs?|has|have|writes|we \w+)\b|^use\b")
+_DECLARES = pattern(
+    r"^(?!i\b|you\b|that\b)\S.*\b(?:is|are|uses?|runs?|lives?|should|needs?|has|have|writes|we \w+)\b|^use\b"
+)
 
 
 def memories_in(prompt: str) -> list[Candidate]:
@@ -144,8 +155,8 @@ def _type_of(text: str, *, insisted: bool) -> str | None:
         return None
     if type := next((type for type, marker in _EXPLICIT if marker.search(text)), None):
         return type
-    if insisted or is_named or _LASTING.search(text) or _REASON.search(text) or re.search(rf"{_LETS}(?:remove|drop)", text):
-        if type := next((type for type, marker in _IMPLIED if marker.search(text)), None):
-            return type
+    lasts = insisted or is_named or _LASTING.search(text) or _REASON.search(text)
+    if lasts and (type := next((type for type, marker in _IMPLIED if marker.search(text)), None)):
+        return type
     is_stated = _STATED.search(text) and not _COMPLAINT.search(text)
     return "fact" if is_named and (is_stated or (insisted and _DECLARES.search(text))) else None

@@ -1,6 +1,7 @@
 """Installs and removes the timer that runs dream: a systemd user timer, or a launchd agent."""
 
 import os
+import platform
 import plistlib
 import re
 import subprocess
@@ -53,7 +54,8 @@ def install(store: Store, project: str | None, every: str) -> Answer:
         summary=f"The timer is written but not running: {problem}." if problem else f"Dream will run every {every}.",
         rows=[{"file": str(path)} for path in timer.files],
         totals={"active": not problem, "seconds": seconds},
-        notes=notes + [f"Start it with `{timer.start_command}`, or run `engram dream --every {every}`."] * bool(problem),
+        notes=notes
+        + [f"Start it with `{timer.start_command}`, or run `engram dream --every {every}`."] * bool(problem),
     )
 
 
@@ -120,11 +122,10 @@ class _Launchd:
 
 def _timer(store: Store) -> _Systemd | _Launchd:
     """Each store has a timer of its own."""
-    system = {"linux": _Systemd, "darwin": _Launchd}.get(sys.platform)
-    if not system:
+    name, system = f"engram-dream-{digest(store.path.resolve()) % 2**32:08x}", platform.system()
+    if system not in ("Linux", "Darwin"):
         raise EngramError("this system has neither systemd nor launchd: run `engram dream --every 6h` instead")
-    timer: _Systemd | _Launchd = system(f"engram-dream-{digest(store.path.resolve()) % 2**32:08x}")
-    return timer
+    return _Systemd(name) if system == "Linux" else _Launchd(name)
 
 
 def _environment() -> dict[str, str]:

@@ -26,8 +26,10 @@ _POINTS_ELSEWHERE = pattern(
     r"""\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|team|company|monorepo|days)\b)
     |\b(?:above|below)\b(?! \d)|(?<!tests )\b(?:here|there)\b(?! (?:is|are|should|was|will)\b|'s)
     |\b(?:option|approach|suggestion|step|point|plan|scenario) (?:[a-z]|\d+)\b|(?<!\w)#\d\b
-    |\b(?:the|your) (?:same|former|latter|others?|rest|first (?:one|part)|second|third|last one|previous|new one)\b(?! api)
-    |\byour (?:\w+ )?(?:idea|suggestion|plan|approach|proposal|changes?|version|fix)\b|\b(?:like before|as before|too\W*$)
+    |\b(?:the|your) (?:same|former|latter|others?|rest|first (?:one|part)|second|third|last one|previous
+    |new one)\b(?! api)
+    |\byour (?:\w+ )?(?:idea|suggestion|plan|approach|proposal|changes?|version|fix)\b|\b(?:like before|as before
+    |too\W*$)
     |^that\b|\b(?:do|use|with|for|to|in|of|on|like|keep|remove|add|include|fix|change|revert|try|prefer|about) that\b
     |\bthe (?:function|method|comment|test|changes?|code|error|regex|variable|file|fix|issue|problem|ones?)\b
     (?= (?:should|must|is|was|needs?|has|to|we|you|that|on|in)\b|\W*$)|\[(?:redacted|cut|image)|\bREDACTED\b"""

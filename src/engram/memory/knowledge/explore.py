@@ -16,13 +16,14 @@ _PROMPT_WIDTH = 120
 
 _BY_MENTIONS = "ORDER BY (SELECT count(*) FROM mentions WHERE entity_id = id) DESC, id"
 _NAMED = f"""
-    SELECT id, name, kind FROM entities WHERE project_id = :project AND (name = :name OR key = :key OR 'n' || id = :name)
-    {_BY_MENTIONS}"""
+    SELECT id, name, kind FROM entities WHERE project_id = :project
+    AND (name = :name OR key = :key OR 'n' || id = :name) {_BY_MENTIONS}"""
 _ENDING = f"""
     SELECT id, name, kind FROM entities WHERE project_id = :project
     AND lower(substr('/' || name, -length(:name) - 1)) = lower('/' || :name) {_BY_MENTIONS}"""
 _EXCHANGES = """
-    SELECT id, prompt, spelling FROM mentions JOIN exchanges ON id = exchange_id WHERE entity_id = ? ORDER BY at DESC"""
+    SELECT id, substr(iif(prompt = '', reply, prompt), 1, 1000), spelling
+    FROM mentions JOIN exchanges ON id = exchange_id WHERE entity_id = ? ORDER BY at DESC"""
 
 
 def explore(store: Store, project_id: int | None, name: str, depth: int, limit: int) -> Answer:

@@ -83,7 +83,9 @@ def entity_details(store: Store, entity: int) -> Row | None:
     for name, kind in store.rows("SELECT name, kind FROM entities WHERE id = ?", (entity,)):
         memories = [f"m{each['id']}" for each in memories_of(store, entity)]
         told = [edge.text for edge in edges_of(store, entity)[:_MOST_TOLD]]
-        told += [f"in {count(len(memories), 'memory', 'memories')}: {', '.join(memories[:_MOST_TOLD])}"] * bool(memories)
+        told += [f"in {count(len(memories), 'memory', 'memories')}: {', '.join(memories[:_MOST_TOLD])}"] * bool(
+            memories
+        )
         if told:
             return {"text": f"{name}: {'; '.join(told)}", "name": name, "labels": [kind]}
     return None

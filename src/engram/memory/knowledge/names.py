@@ -24,7 +24,9 @@ _FILE = re.compile(
 _LIBRARIES_LIKE_FILES = re.compile(r"(?:node|next|nuxt|vue|react|three|d3|chart|express)\.js", re.IGNORECASE)
 _ADDRESS = re.compile(r"\w{2,10}://\S+")
 _CODE = re.compile(r"`([A-Za-z_-][\w./-]{2,60}(?: [a-z][a-z:-]{1,20}){0,2})(?:\(\))?`")
-_SYMBOL = re.compile(r"(?<![\w./`-])(?:[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+|ID\b)+|[A-Za-z]+(?:_[A-Za-z0-9]+)+)(?![\w/`])")
+_SYMBOL = re.compile(
+    r"(?<![\w./`-])(?:[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+|ID\b)+|[A-Za-z]+(?:_[A-Za-z0-9]+)+)(?![\w/`])"
+)
 _LITERALS = frozenset(("true", "false", "none", "null", "nil", "string", "int", "bool", "error", "err"))
 # Tools that have no rival in the conflict vocabulary.
 _OTHER_TOOLS = """Docker Kubernetes Helm GitHub GitLab Homebrew GoReleaser golangci-lint gofmt Prettier Black isort tox

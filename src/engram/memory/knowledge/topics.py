@@ -27,7 +27,8 @@ def list_topics(store: Store, project_id: int | None, limit: int) -> Answer:
         return Answer(status="no_evidence", summary="There are no topics yet: `engram dream` finds them.")
     memories = dict(store.rows(_MEMORIES, (project_id,)))
     rows = [
-        _row(topic, list(group), memories.get(topic, 0)) for topic, group in groupby(members, lambda each: each["topic"])
+        _row(topic, list(group), memories.get(topic, 0))
+        for topic, group in groupby(members, lambda each: each["topic"])
     ]
     summary = f"{count(len(rows), 'topic')} among {count(len(members), 'entity', 'entities')}."
     return Answer(summary=summary, rows=rows[:limit], totals={"topics": len(rows), "entities": len(members)})
