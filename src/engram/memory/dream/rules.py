@@ -74,9 +74,8 @@ _EXPLICIT = [
 _IMPLIED = [
     (type, pattern(expression))
     for type, expression in (
-        ("decision", rf"""(?:{_LETS}|\bwe(?:'ll| will| should(?: be)?|'re going to) |\b(?:i|we) (?:do )?want to 
-        |{_ORDER})
-            (?:use|using|keep|store|default to)\b
+        ("decision", rf"""(?:{_LETS}|\bwe(?:'ll| will| should(?: be)?|'re going to) |^
+            |\b(?:i|we) (?:do )?want to )(?:use|using|keep|store|default to)\b
             |{_LETS}(?:(?:remove|drop|delete) .*(?:`|\b(?:command|feature|support|flag|endpoint|restriction|option)\b)
             |replace .* with|make .* (?:hidden|optional|required|private|public|the default))
             |^when [^,]+, {_LETS}|^for (?:a|an|all|every) [^,]+, we need to|^ensure that\b"""),

@@ -1,0 +1,76 @@
+"""The conflict detector on labelled pairs of statements, with no language model."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.core.answer import Answer, Row
+from engram.core.errors import BadInput
+from engram.core.text import count, decode_file
+from engram.decisions.conflict.detector import Infer, compare, subjects_of
+from engram.memory.knowledge.judge import Entailer
+from engram.tools.session import Session
+
+_LABELS = ("conflict", "compatible", "paraphrase")
+_LARGEST_FILE = 10 * 2**20
+
+
+class Pair(NamedTuple):
+    older: str
+    newer: str
+    label: str
+
+
+def evaluate(session: Session, data: str | None) -> Answer:
+    pairs, entailer = read_pairs(data), Entailer()
+    rows = [_score("rules and entailment", pairs, entailer, session), _score("rules alone", pairs, None, session)]
+    labels, best = Counter(pair.label for pair in pairs), rows[0]
+    summary = (
+        f"Found {best['found']} of {count(labels['conflict'], 'conflict')}, flagged {best['flagged']} of "
+        f"{count(labels['compatible'], 'compatible pair')}, and merged {count(best['conflicts_merged'], 'conflict')}."
+    )
+    totals = {"pairs": len(pairs)} | {key: value for key, value in best.items() if key != "method"}
+    return Answer(summary=summary, rows=rows, totals=totals, notes=entailer.notes)
+
+
+def outcome(pair: Pair, infer: Infer | None) -> str:
+    """What consolidation would do, which compares only statements that share a subject."""
+    if subjects_of(pair.older).isdisjoint(subjects_of(pair.newer)):
+        return "compatible"
+    verdict = compare(pair.older, pair.newer, infer)
+    return "update" if verdict.clear else verdict.relation
+
+
+def read_pairs(data: str | None) -> list[Pair]:
+    shape = "a JSON list of objects with older, newer and label (conflict, compatible or paraphrase)"
+    path = Path(data or "").expanduser()
+    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+        raise BadInput(f"name with --data a file of at most {_LARGEST_FILE >> 20} MB that holds {shape}")
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        pairs = [Pair(*(each[key] for key in Pair._fields)) for each in json.loads(decode_file(path.read_bytes()))]
+        if pairs and all(pair.label in _LABELS and all(isinstance(text, str) for text in pair) for pair in pairs):
+            return pairs
+    raise BadInput(f"{path} is not {shape}: correct it")
+
+
+def _score(method: str, pairs: list[Pair], infer: Infer | None, session: Session) -> Row:
+    seen: Counter[tuple[str, str]] = Counter()
+    for done, pair in enumerate(pairs):
+        session.progress(f"Comparing by {method}", done, len(pairs))
+        seen[pair.label, outcome(pair, infer)] += 1
+    labels = Counter(pair.label for pair in pairs)
+    raised = {label: seen[label, "conflict"] + seen[label, "update"] for label in _LABELS}
+    return {
+        "method": method,
+        "found": raised["conflict"],
+        "found_share": round(raised["conflict"] / (labels["conflict"] or 1), 4),
+        "flagged": raised["compatible"],
+        "flagged_share": round(raised["compatible"] / (labels["compatible"] or 1), 4),
+        "conflicts_merged": seen["conflict", "duplicate"],
+        "compatible_merged": seen["compatible", "duplicate"],
+        "paraphrases_merged": seen["paraphrase", "duplicate"],
+        "paraphrases_flagged": raised["paraphrase"],
+        "wrongly_retired": seen["compatible", "update"] + seen["paraphrase", "update"],
+    }
