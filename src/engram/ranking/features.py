@@ -7,7 +7,8 @@ took part in, of that likeness, faded by age: one sum for each likeness, role an
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from engram.ranking.past import (
     HORIZON,
     RECENT_CHANGES,
     ROLES,
+    Flags,
     Floats,
     Indexes,
     Part,
@@ -26,13 +28,25 @@ from engram.ranking.past import (
     title_words,
 )
 
-FILE, FOLDER, NEARBY, COUPLED, TITLE, AUTHOR, PROJECT = LIKENESSES = range(7)
+FILE, FOLDER, NEARBY, COUPLED, TITLE, PROJECT, AUTHOR = LIKENESSES = range(7)
 FADING_DAYS = (14, 90, 365, 1460)
 CANDIDATES = 30
+# With fewer candidates than this, people whom only the rules name are added.
+_FEW_CANDIDATES = 5
+_LISTED_PROMISE = 3
 # What KNOWS gives for each role.
 ROLE_WORTH = np.array([1.0, 0.5, 0.0, 0.2])
 
 _RATES = -1 / (DAY * np.array(FADING_DAYS, dtype=np.float64))[:, None]
+
+
+class Listed(NamedTuple):
+    """The shares of a change's paths for which the ownership rules name someone."""
+
+    approver: float = 0.0
+    # As an approver in the nearest rule, rather than one that is inherited.
+    nearest: float = 0.0
+    reviewer: float = 0.0
 
 
 class Work(NamedTuple):
@@ -43,6 +57,7 @@ class Work(NamedTuple):
     title: str = ""
     # Person ids.
     authors: tuple[int, ...] = ()
+    listed: Mapping[int, Listed] = MappingProxyType({})
 
 
 class Evidence(NamedTuple):
@@ -57,7 +72,7 @@ class Evidence(NamedTuple):
     first: int
 
 
-def gather(past: Past, work: Work, barred: Collection[int] = (), *, most: int = CANDIDATES) -> Evidence:
+def gather(past: Past, work: Work, barred: Collection[int] = ()) -> Evidence:
     """The evidence for the likeliest candidates, from what had happened by the work's moment."""
     end = past.landed_by(work.at)
     recent = max(0, end - RECENT_CHANGES)
@@ -68,24 +83,35 @@ def gather(past: Past, work: Work, barred: Collection[int] = (), *, most: int = 
     change = past.act_change[acts] - first
     fading = np.exp(_RATES * (work.at - past.at[first:end]))
     people, role = past.act_person[acts], past.act_role[acts]
-    own = [past.person_index[author] for author in work.authors if author in past.person_index]
-    for author in own:
+    # Each likeness has an equal say in who is a candidate, and the last weeks as much as the last year.
+    say = (1 / (likeness @ fading[1] + 0.1)) @ likeness * fading[:3].sum(axis=0)
+    lately = say * (past.at[first:end] > work.at - YEAR)
+    promise, presence = (np.bincount(people, each[change], len(past.people)) * 1.0 for each in (say, lately))
+    chosen = _candidates(past, work, barred, promise, presence > 0)
+    for author in past.numbers_of(work.authors):
         theirs = change[(people == author) & (role == AUTHORED)]
         likeness[AUTHOR, theirs[theirs >= recent - first]] = 1
-    # Each likeness has an equal say in who is a candidate, and the last weeks as much as the last year.
-    say = (likeness / (likeness @ fading[1] + 0.1)[:, None]).sum(axis=0) * (fading[0] + fading[1] + fading[2])
-    promise = np.bincount(people, say[change], len(past.people))
-    promise[[past.person_index[person] for person in (*barred, *work.authors) if person in past.person_index]] = 0
-    present = np.bincount(people, (say * (past.at[first:end] > work.at - YEAR))[change], len(past.people)) > 0
-    # Someone not seen for a year is offered only where nobody else is left.
-    if promise[present].any():
-        promise[~present] = 0
-    chosen = np.argsort(-promise, kind="stable")[:most]
-    chosen = chosen[promise[chosen] > 0]
     slot = np.full(len(past.people), len(chosen))
-    slot[chosen] = np.arange(len(chosen))
+    for place, person in enumerate(chosen):
+        if person in past.person_index:
+            slot[past.person_index[person]] = place
     sums = _sums(slot[people] * len(ROLES) + role, change, likeness, fading, len(chosen) + 1)
-    return Evidence([past.people[person] for person in chosen.tolist()], sums[:-1], sums.sum(axis=0), likeness, first)
+    return Evidence(chosen, sums[:-1], sums.sum(axis=0), likeness, first)
+
+
+def _candidates(past: Past, work: Work, barred: Collection[int], promise: Floats, present: Flags) -> list[int]:
+    """The work's own authors are among them, so that the same evidence can also say who would write it."""
+    promise[past.numbers_of(barred)] = 0
+    promise[past.numbers_of(work.listed)] *= _LISTED_PROMISE
+    # Someone not seen for a year is offered only where at most one other, who may be the author, is left.
+    if np.count_nonzero(promise[present]) > 1:
+        promise[~present] = 0
+    best = np.argsort(-promise.round(9), kind="stable")[:CANDIDATES]
+    chosen = [past.people[person] for person in best[promise[best] > 0].tolist()]
+    if len(chosen) < _FEW_CANDIDATES:
+        unseen = [person for person in sorted(work.listed) if person not in chosen and person not in barred]
+        chosen += sorted(unseen, key=work.listed.__getitem__, reverse=True)[:_FEW_CANDIDATES]
+    return chosen
 
 
 def _sums(cell: Indexes, change: Indexes, likeness: Floats, fading: Floats, slots: int) -> Floats:

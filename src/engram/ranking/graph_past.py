@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from engram.graph.inquiry import Inquiry
-from engram.ranking.past import HORIZON, LEAST_TOUCH, RECENT_CHANGES, Change, Past, Place, Records
-
-# However busy a folder is, no more than this many of its changes are read.
-MOST_CHANGES = 10_000
+from engram.ranking.past import HORIZON, LEAST_TOUCH, MOST_CHANGES, RECENT_CHANGES, Change, Past, Place, Records, changes_to_fit
 
 _RELEVANT = """
 CALL {
@@ -76,6 +73,11 @@ def whole_past(inquiry: Inquiry) -> Past:
     """Every change that can bear on any path at the inquiry's moment."""
     changes = inquiry.rows(_IN_HORIZON, since=inquiry.as_of - HORIZON)[0]["changes"]
     return latest_past(inquiry, min(max(changes, RECENT_CHANGES), MOST_CHANGES))
+
+
+def past_to_fit(inquiry: Inquiry, times: Sequence[int]) -> Past:
+    """For a fit to the changes that landed at these times."""
+    return _read(inquiry, _LATEST, most=changes_to_fit(times), as_of=times[-1])
 
 
 def latest_past(inquiry: Inquiry, changes: int) -> Past:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engram.core.clock import YEAR
+from engram.core.clock import FOREVER, YEAR
 
 type Floats = NDArray[np.float64]
 type Indexes = NDArray[np.intp]
@@ -29,6 +30,8 @@ ROLE_OF_EDGE = {
 # Work on the same files and folders counts for this long; the project at large, over this many changes.
 HORIZON = 5 * YEAR
 RECENT_CHANGES = 1000
+# However busy a project is, no more than this many of its changes are read for one answer or one fit.
+MOST_CHANGES = 10_000
 # A touch below this weight is a move, a reformatting, or part of a sweep over hundreds of files.
 LEAST_TOUCH = 0.05
 
@@ -67,6 +70,10 @@ class Part(NamedTuple):
     # File ids; none for a file that is new.
     files: tuple[int, ...]
 
+    @property
+    def is_folder(self) -> bool:
+        return self.path == self.folder
+
 
 class Records(NamedTuple):
     """What a `Past` is made of, as the store and the graph both give it."""
@@ -92,13 +99,16 @@ class Past:
 
     def _index_acts(self, acts: Sequence[Sequence[Any]]) -> None:
         authored = {(change_id, person) for change_id, edge, person, _ in acts if edge == "AUTHORED"}
+        approved = {act[0] for act in acts if act[1] == "APPROVED"}
         earliest: dict[tuple[int, int, int], int] = {}
         for change_id, edge, person, at in acts:
-            # Merging one's own change is no judgement on it.
-            if change_id in self.change_index and not (edge == "MERGED" and (change_id, person) in authored):
+            # Merging is no judgement on one's own change, nor on one that others have approved.
+            if edge == "MERGED" and (change_id in approved or (change_id, person) in authored):
+                continue
+            if change_id in self.change_index:
                 key = (self.change_index[change_id], ROLE_OF_EDGE[edge], person)
                 earliest[key] = min(at, earliest.get(key, at))
-        self.has_approvals = any(act[1] == "APPROVED" for act in acts)
+        self.has_approvals = bool(approved)
         kept = sorted(earliest)
         self.act_change, self.act_role, people = np.array(kept, dtype=np.intp).reshape(-1, 3).T.copy()
         self.act_at = np.array([earliest[key] for key in kept], dtype=np.int64)
@@ -138,6 +148,10 @@ class Past:
     def landed_by(self, moment: int) -> int:
         """How many of the changes had landed by then."""
         return int(self.at.searchsorted(moment, side="right"))
+
+    def numbers_of(self, people: Iterable[int]) -> list[int]:
+        """Of those among these person ids who took part in anything."""
+        return [self.person_index[person] for person in people if person in self.person_index]
 
     def folders_at(self, moment: int) -> Indexes:
         """Each file's folder then. A file that did not exist yet is in a folder after the last."""
@@ -179,10 +193,11 @@ class Past:
         touched = self.touch_file[self.first_touch[change] : self.first_touch[change + 1]]
         return [self._file_ids[file] for file in touched.tolist()]
 
-    def people_of(self, change: int, role: int) -> list[int]:
+    def people_of(self, change: int, role: int, known_at: int = FOREVER) -> list[int]:
         """The ids of those who took this part in a change."""
         acts = slice(self.first_act[change], self.first_act[change + 1])
-        return [self.people[person] for person in self.act_person[acts][self.act_role[acts] == role].tolist()]
+        did = (self.act_role[acts] == role) & (self.act_at[acts] <= known_at)
+        return [self.people[person] for person in self.act_person[acts][did].tolist()]
 
     @cached_property
     def folders_under(self) -> dict[str, Indexes]:
@@ -201,6 +216,12 @@ class Past:
             for word in title_words(change.title):
                 found[word].append(index)
         return dict(found)
+
+
+def changes_to_fit(times: Sequence[int]) -> int:
+    """How many of the latest changes, given the times of all in order, it takes to look from each recent one."""
+    since = times[-RECENT_CHANGES:][0] - HORIZON - YEAR
+    return min(max(len(times) - bisect_right(times, since), 3 * RECENT_CHANGES), MOST_CHANGES)
 
 
 def title_words(title: str) -> list[str]:
