@@ -51,7 +51,7 @@ CALL {
   WITH file, place
   MATCH (file)-[member:IN]->(module:Module) WHERE member.valid_from = place.valid_from
   RETURN [collect(file.id), collect(file.repository + ':' + place.path), collect(module.id),
-          collect(place.valid_from), collect(place.valid_to)] AS places
+          collect(place.valid_from), collect(place.valid_to), collect(place.gone_at)] AS places
 }
 RETURN changes, acts, touches, places"""
 

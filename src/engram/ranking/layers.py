@@ -2,15 +2,29 @@
 
 from collections.abc import Iterator
 
-from engram.graph.layer import Derivation, Layer, Nodes, Table
+from engram.graph.layer import Derivation, Edges, Layer, Nodes, Table
+from engram.history.layers import IN_PROJECT
+from engram.history.topics import THREADS
 from engram.ranking.topics import EVALUATIONS, WEIGHTS
 from engram.store.database import Store
 from engram.store.projects import Project
+
+_ISSUES = f"""
+SELECT id, title, body FROM threads JOIN posts ON thread_id = id AND position = 0
+WHERE threads.kind = 'issue' AND {IN_PROJECT}"""
 
 
 def _ranker(store: Store, project: Project) -> Iterator[Table]:
     rows = store.rows("SELECT project_id, until, weights FROM rankers WHERE project_id = ?", (project.id,))
     yield Nodes("Ranker", ("until", "weights"), rows)
+
+
+def _issue_terms(store: Store, project: Project) -> Iterator[Table]:
+    from engram.ranking.issue_text import issue_terms
+
+    rows = [(issue, *issue_terms(title, body)) for issue, title, body in store.rows(_ISSUES, (project.id,))]
+    yield Nodes("IssueTerms", ("head", "body"), rows)
+    yield Edges("Issue", "INDEXED_AS", "IssueTerms", (), [(row[0], row[0]) for row in rows])
 
 
 def _evaluations(store: Store, project: Project) -> Iterator[Table]:
@@ -20,6 +34,7 @@ def _evaluations(store: Store, project: Project) -> Iterator[Table]:
 
 LAYERS = (
     Layer("ranker", (WEIGHTS,), _ranker),
+    Layer("issue_terms", (THREADS,), _issue_terms),
     Layer("evaluations", (EVALUATIONS,), _evaluations),
 )
 DERIVATIONS: tuple[Derivation, ...] = ()

@@ -54,7 +54,9 @@ class Place(NamedTuple):
     path: str
     module: str
     valid_from: int
+    # A deleted file keeps its last place, so this can be later than `gone_at`.
     valid_to: int
+    gone_at: int
 
     def holds(self, moment: int) -> bool:
         return self.valid_from <= moment < self.valid_to
@@ -134,7 +136,7 @@ class Past:
         for place in self.places:
             self._places_of[place.file].append(place)
             self._places_named[place.path].append(place)
-        self._file_ids = list(self.file_index)
+        self.file_ids = list(self.file_index)
         folders = [folder_of(place.path) for place in self.places]
         self.folder_index = _numbered(folders)
         self._place_table = np.array(
@@ -171,7 +173,7 @@ class Past:
 
     def folder_part(self, folder: str, moment: int) -> Part:
         inside = np.isin(self.folders_at(moment), self.folders_under.get(folder, ()))
-        return Part(folder, folder, tuple(self._file_ids[file] for file in np.flatnonzero(inside).tolist()))
+        return Part(folder, folder, tuple(self.file_ids[file] for file in np.flatnonzero(inside).tolist()))
 
     def module_parts(self, moment: int) -> dict[str, Part]:
         """By Module id. A module is one file, or files in a folder."""
@@ -191,7 +193,7 @@ class Past:
     def files_of(self, change: int) -> list[int]:
         """The ids of the files that a change worked on."""
         touched = self.touch_file[self.first_touch[change] : self.first_touch[change + 1]]
-        return [self._file_ids[file] for file in touched.tolist()]
+        return [self.file_ids[file] for file in touched.tolist()]
 
     def people_of(self, change: int, role: int, known_at: int = FOREVER) -> list[int]:
         """The ids of those who took this part in a change."""

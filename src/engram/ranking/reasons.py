@@ -8,6 +8,9 @@ import numpy as np
 from engram.core import clock
 from engram.core.answer import Node
 from engram.core.text import count, listing
+from engram.governance.graph_rules import RELATIONS, rule_node
+from engram.governance.rulebook import APPROVER, REVIEWER, Rulebook
+from engram.ranking.eligibility import holders, rules_for
 from engram.graph.inquiry import Inquiry
 from engram.history.roster import person_node
 from engram.history.scope import show
@@ -64,6 +67,17 @@ def explain(past: Past, work: Work, evidence: Evidence, person: int) -> Explanat
         reasons.append(f"not seen since {clock.day(last_seen)}")
     worth = likeness[PROJECT if closest is None else closest] * np.exp((at - work.at) / clock.YEAR)
     return Explanation(reasons, last_seen, _witness(past, work, int(past.act_change[acts[worth.argmax()]])))
+
+
+def explain_listing(inquiry: Inquiry, book: Rulebook, work: Work, person: int, *, draw: str) -> list[str]:
+    """The nearest rule that names someone, which is also drawn from the handle `draw`."""
+    for role, words in ((APPROVER, "an approver"), (REVIEWER, "a reviewer")):
+        for part in work.parts if person in work.listed else ():
+            for rule in rules_for(book, part, work.at, role):
+                if person in holders([rule], work.at, role):
+                    inquiry.link(person_node(draw), RELATIONS[role], rule_node(rule))
+                    return [f"is {words} in {rule.name}"]
+    return []
 
 
 def trace(inquiry: Inquiry, explanations: Mapping[int, Explanation]) -> None:

@@ -9,7 +9,7 @@ from engram.store.database import Store
 
 _CHANGES = f"SELECT id, at, title, size FROM changes WHERE {IN_PROJECT} AND at <= ? ORDER BY at DESC, id DESC LIMIT ?"
 _TOUCHES = f"SELECT change_id, file_id, weight FROM touches WHERE {IN_PROJECT} AND change_id >= ? AND weight >= ?"
-_PLACES = f"SELECT repository_id, file_id, path, module, valid_from, valid_to FROM places WHERE {IN_PROJECT}"
+_PLACES = f"SELECT repository_id, file_id, path, module, valid_from, valid_to, gone_at FROM places WHERE {IN_PROJECT}"
 
 
 def stored_past(store: Store, project_id: int, until: int) -> Past:

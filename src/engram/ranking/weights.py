@@ -11,6 +11,8 @@ REVIEWERS, APPROVERS, AUTHORS, HEIRS = "reviewers", "approvers", "authors", "hei
 # Reviewers, where the history shows only who wrote each change.
 UNREVIEWED = "unreviewed"
 FITTED_TASKS = (REVIEWERS, APPROVERS, AUTHORS)
+# The files that an issue's fix touches, and who writes it.
+FILES, FIXERS = "files", "fixers"
 
 FIXED_WEIGHTS = Path(__file__).with_name("fixed_weights.json")
 

@@ -1,7 +1,6 @@
 """Puts issues in the graph. What pull requests add to their changes is in `history.layers`."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from engram.core.text import shorten
@@ -14,8 +13,6 @@ from engram.store.database import Store
 from engram.store.projects import Project
 
 _TEXT_LENGTH = 1200
-# A template's headings are the same in every issue, and would crowd out what was written under them.
-_HEADING = r"(?m)^[ \t]*(?:#{1,6} .*|\*\*[^*\n]+\*\*:?[ \t]*)$"
 
 _ISSUES = f"""
 SELECT id, repository_id, number, title, threads.url, body, labels, opened_at, closed_at
@@ -27,12 +24,12 @@ WHERE kind = 'issue' AND {IN_PROJECT}"""
 
 
 def _issues(store: Store, project: Project) -> Iterator[Table]:
-    from engram.threads.wording import prose, without_commands
+    from engram.threads.wording import prose, without_commands, without_headings
 
     names = Names(store, project.id)
     rows = [
         (issue_id, names.repository(repository_id), names.change(repository_id, "", number), number, title,
-         url or None, shorten(re.sub(_HEADING, "", without_commands(prose(body))), _TEXT_LENGTH),
+         url or None, shorten(without_headings(without_commands(prose(body))), _TEXT_LENGTH),
          tuple(json.loads(labels)), *times)
         for issue_id, repository_id, number, title, url, body, labels, *times in store.rows(_ISSUES, (project.id,))
     ]  # fmt: skip

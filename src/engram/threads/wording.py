@@ -9,6 +9,8 @@ REVIEWED, COMMENTED = "REVIEWED", "COMMENTED"
 _HIDDEN = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)")
 _QUOTED = re.compile(r"(?m)^[ \t]*>.*")
+# A template's headings are the same in every issue, and would crowd out what was written under them.
+_HEADING = re.compile(r"(?m)^[ \t]*(?:#{1,6} .*|\*\*[^*\n]+\*\*:?[ \t]*)$")
 _COMMAND = re.compile(
     r"(?im)^[ \t]*(?:"
     r"/[a-z][\w-]*(?:[ \t].*)?"  # Prow, GitLab and most actions; "/usr/bin is..." is prose
@@ -40,6 +42,14 @@ def _own_words(body: str) -> str:
 
 def without_commands(body: str) -> str:
     return _COMMAND.sub("", body)
+
+
+def without_headings(body: str) -> str:
+    return _HEADING.sub("", body)
+
+
+def without_hidden(body: str) -> str:
+    return _HIDDEN.sub("", body)
 
 
 def role_of(post: Post) -> str | None:

@@ -1,0 +1,106 @@
+"""From a new issue's text to its likely files, people and labels. The live tool and the replay both call this."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from engram.core.clock import DAY, YEAR
+from engram.governance.rulebook import Rulebook
+from engram.ranking.archive import Archive, Matches
+from engram.ranking.eligibility import listed_for
+from engram.ranking.features import Work
+from engram.ranking.model import softmax
+from engram.ranking.past import AUTHORED, Floats, Past
+from engram.ranking.weights import FIXERS, FILES, fixed_weights
+
+_FADING_DAYS = (30, 365)
+_SIGNALS = [f"{kind}.{days}" for kind in ("issues", "titles", "fixes", "changes") for days in _FADING_DAYS]
+FEATURE_NAMES = {
+    FILES: (*_SIGNALS, *(f"folder.{name}" for name in _SIGNALS), "path", "name"),
+    FIXERS: (*_SIGNALS, "author"),
+}
+LIKELY_FILES = 5
+_CANDIDATE_FILES = 100
+_NEIGHBOURS = 30
+# Likeness is raised to this power, so that a few close matches outweigh many loose ones.
+_SHARPNESS = 4
+# Below either, the text is not about this project.
+_LEAST_FAMILIARITY, _LEAST_LIKENESS = 0.6, 0.15
+
+
+class Choices[Key](NamedTuple):
+    task: str
+    candidates: list[Key]
+    features: Floats
+
+    def chances(self) -> dict[Key, float]:
+        weights = fixed_weights(self.task).values
+        return softmax(self.candidates, self.features @ [weights.get(name, 0.0) for name in FEATURE_NAMES[self.task]])
+
+
+def matches_nothing(matches: Matches) -> bool:
+    closest = max(each.max(initial=0) for each in (matches.issues, matches.titles, matches.paths))
+    return matches.familiarity < _LEAST_FAMILIARITY or closest < _LEAST_LIKENESS
+
+
+def signals(archive: Archive, matches: Matches, moment: int) -> Floats:
+    """A row for each of `_SIGNALS`, with each change's share of it."""
+    past, (first, end) = archive.past, archive.window(moment)
+    kinds = np.zeros((4, len(past.changes)))
+    np.maximum.at(kinds[0], archive.fixing, matches.issues[archive.fixed] ** _SHARPNESS)
+    kinds[1] = matches.titles**_SHARPNESS
+    kinds[2, archive.fixing[archive.at[archive.fixed] <= moment]] = kinds[3] = 1
+    fading = np.zeros((len(_FADING_DAYS), len(past.changes)))
+    fading[:, first:end] = np.exp((past.at[first:end] - moment) / (DAY * np.array(_FADING_DAYS)[:, None]))
+    faded = (kinds[:, None] * fading).reshape(len(_SIGNALS), -1)
+    shares: Floats = faded / (faded.sum(axis=1, keepdims=True) + _LEAST_LIKENESS**_SHARPNESS)
+    return shares
+
+
+def file_choices(past: Past, matches: Matches, shares: Floats, moment: int) -> Choices[str]:
+    """The candidates are "repository:path"."""
+    files = np.array(sorted(matches.files, key=matches.files.__getitem__), dtype=np.intp)
+    focus = past.touch_weight / np.sqrt(np.diff(past.first_touch))[past.touch_change]
+    own = np.array([np.bincount(past.touch_file, row[past.touch_change] * focus, len(past.file_ids)) for row in shares])
+    own, folders = own[:, files], past.folders_at(moment)[files]
+    around = np.array([np.bincount(folders, row)[folders] for row in own]) / np.bincount(folders)[folders]
+    features = np.column_stack([np.sqrt(own).T, np.sqrt(around).T, matches.paths[files], matches.names[files]])
+    promise = features[:, : len(_SIGNALS)].sum(axis=1) + matches.paths[files]
+    best = np.argsort(-promise.round(9), kind="stable")[:_CANDIDATE_FILES]
+    return Choices(FILES, [matches.files[file] for file in files[best].tolist()], features[best])
+
+
+def likely_work(past: Past, book: Rulebook, files: Collection[str], title: str, moment: int) -> Work:
+    """The change that would fix the issue, if it touched the likeliest files."""
+    parts = tuple(past.file_part(path, moment) for path in list(files)[:LIKELY_FILES])
+    return Work(moment, parts, title, listed=listed_for(book, parts, moment))
+
+
+def fixer_choices(past: Past, shares: Floats, authors: Mapping[int, float]) -> Choices[int]:
+    """`authors` holds each candidate's chance of writing the likely work."""
+    wrote = past.act_role == AUTHORED
+    people, changes = past.act_person[wrote], past.act_change[wrote]
+    earned = np.array([np.bincount(people, row[changes], len(past.people) + 1) for row in shares])
+    numbers = [past.person_index.get(person, len(past.people)) for person in authors]
+    return Choices(FIXERS, list(authors), np.column_stack([np.sqrt(earned[:, numbers]).T, np.log([*authors.values()])]))
+
+
+def closest_issues(matches: Matches, most: int) -> list[int]:
+    """Their numbers, closest first."""
+    closest = np.argsort(-matches.issues.round(9), kind="stable")[:most]
+    return list(closest[matches.issues[closest] > 0].tolist())
+
+
+def label_shares(archive: Archive, matches: Matches, moment: int) -> dict[str, float]:
+    """The share of the closest issues that has each label, where the closer and newer count for more."""
+    votes: Counter[str] = Counter()
+    whole = 0.0
+    for number in closest_issues(matches, _NEIGHBOURS):
+        issue = archive.issues[number]
+        if issue.labels:
+            vote = matches.issues[number] ** 2 * np.exp(min(0, issue.at - moment) / (2 * YEAR))
+            votes.update(dict.fromkeys(issue.labels, vote))
+            whole += vote
+    return {label: float(vote / whole) for label, vote in votes.most_common()}
