@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from engram.graph.inquiry import Inquiry
-from engram.ranking.past import HORIZON, LEAST_TOUCH, MOST_CHANGES, RECENT_CHANGES, Change, Past, Place, Records, changes_to_fit
+from engram.ranking.past import (
+    HORIZON,
+    LEAST_TOUCH,
+    MOST_CHANGES,
+    RECENT_CHANGES,
+    Change,
+    Past,
+    Place,
+    Records,
+    changes_to_fit,
+)
 
 _RELEVANT = """
 CALL {

@@ -10,10 +10,10 @@ from engram.core.answer import Node
 from engram.core.text import count, listing
 from engram.governance.graph_rules import RELATIONS, rule_node
 from engram.governance.rulebook import APPROVER, REVIEWER, Rulebook
-from engram.ranking.eligibility import holders, rules_for
 from engram.graph.inquiry import Inquiry
 from engram.history.roster import person_node
 from engram.history.scope import show
+from engram.ranking.eligibility import holders, rules_for
 from engram.ranking.features import AUTHOR, COUPLED, FILE, FOLDER, NEARBY, PROJECT, TITLE, Evidence, Work
 from engram.ranking.past import APPROVED, AUTHORED, COMMENTED, REVIEWED, Indexes, Past, folder_of, lineage
 

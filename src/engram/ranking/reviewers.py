@@ -58,7 +58,9 @@ def reviewers(inquiry: Inquiry, change: IntendedChange, limit: int, *, spread: b
     past, work, weights = proposed.past, proposed.work, weights_then(inquiry, REVIEWERS)
     ranking = likeliest = rank(past, work, weights, proposed.barred)
     if not ranking.chances:
-        return inquiry.no_evidence(f"Nobody {'else ' if change.authors else ''}is on record who could review {subject}.")
+        return inquiry.no_evidence(
+            f"Nobody {'else ' if change.authors else ''}is on record who could review {subject}."
+        )
     if spread:
         ranking = _spread(proposed, ranking)
     explanations = {person: explain(past, work, ranking.evidence, person) for person in list(ranking.chances)[:limit]}

@@ -13,7 +13,7 @@ from engram.ranking.eligibility import listed_for
 from engram.ranking.features import Work
 from engram.ranking.model import softmax
 from engram.ranking.past import AUTHORED, Floats, Past
-from engram.ranking.weights import FIXERS, FILES, fixed_weights
+from engram.ranking.weights import FILES, FIXERS, fixed_weights
 
 _FADING_DAYS = (30, 365)
 _SIGNALS = [f"{kind}.{days}" for kind in ("issues", "titles", "fixes", "changes") for days in _FADING_DAYS]

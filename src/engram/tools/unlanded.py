@@ -100,7 +100,7 @@ def _read_issue(file: Path) -> str:
 
 def _numbered_issue(inquiry: Inquiry, repository: Row, number: int) -> NewIssue:
     for row in inquiry.rows(_STORED_ISSUE, repository=repository["name"], number=number):
-        inquiry.note(f"Issue #{number} is \"{row['title']}\".")
+        inquiry.note(f'Issue #{number} is "{row["title"]}".')
         return NewIssue(row["title"], IssueTerms(row["head"], row["body"]), row["id"])
     from engram.sources.github.lookup import fetch_issue
 
