@@ -172,7 +172,7 @@ def _proposals(inquiry: Inquiry, terms: IssueTerms) -> list[Row]:
     index = TextIndex(bag(plain_terms(each["title"])) for each in proposals)
     likeness = index.likeness(issue_bag(terms), np.ones(len(proposals), dtype=np.bool_))
     close = [(alike, each) for alike, each in zip(likeness.tolist(), proposals, strict=True) if alike >= _SIMILAR]
-    rows = []
+    rows: list[Row] = []
     for alike, each in sorted(close, key=lambda pair: -pair[0]):
         if each["status"] in OPEN and len(rows) < _RELATED:
             name = proposal_node(each).name

@@ -42,7 +42,7 @@ class Choices[Key](NamedTuple):
 
 def matches_nothing(matches: Matches) -> bool:
     closest = max(each.max(initial=0) for each in (matches.issues, matches.titles, matches.paths))
-    return matches.familiarity < _LEAST_FAMILIARITY or closest < _LEAST_LIKENESS
+    return bool(matches.familiarity < _LEAST_FAMILIARITY or closest < _LEAST_LIKENESS)
 
 
 def signals(archive: Archive, matches: Matches, moment: int) -> Floats:

@@ -54,10 +54,13 @@ class GovernanceTools(Session):
             author: Who wrote the change, and so is never suggested.
         """
         from engram.governance.deciders import deciders
+        from engram.ranking.reviewers import Proposed
+        from engram.ranking.weights import APPROVERS
         from engram.tools.intended import intended_change
 
         inquiry = self.inquire(as_of)
-        return deciders(inquiry, intended_change(self, inquiry, paths, diff, author), limit)
+        change = intended_change(self, inquiry, paths, diff, author)
+        return deciders(inquiry, change, limit, Proposed(inquiry, change).rank(APPROVERS).chances)
 
     @tool(columns=_PROPOSAL_COLUMNS)
     def explain(self, gate_or_proposal: str, *, as_of: str | None = None, limit: int = 20) -> Answer:

@@ -96,7 +96,7 @@ def _cell(key: str, value: Any) -> str:
     if isinstance(value, int):
         return f"{value:,}" if not key.endswith(("id", "number", "year")) else str(value)
     if isinstance(value, list):
-        return ", ".join(_cell(key, item) for item in value)
+        return ("; " if key == "reasons" else ", ").join(_cell(key, item) for item in value)
     if isinstance(value, dict):
         return " ".join(_cell(name, item) for name, item in value.items())
     return value[:10] if _TIMESTAMP.fullmatch(value) else str(value)
