@@ -3,11 +3,13 @@
 A benchmark is a module here with a `measure` function that yields figures.
 """
 
+import compileall
 import importlib
 import pkgutil
 import sys
 from pathlib import Path
 
+import engram
 from benchmarks.harness import Figure, MissingData, fresh_home
 
 
@@ -23,6 +25,8 @@ def main(names: list[str]) -> None:
     benchmarks = {name: module.measure for name, module in loaded.items() if hasattr(module, "measure")}
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"no such benchmark: {', '.join(sorted(unknown))}")
+    # As pip does on installing; otherwise every command may pay for compiling.
+    compileall.compile_dir(Path(engram.__file__).parent, quiet=1)
     print("| work | measured | target | detail |\n|---|---|---|---|")
     for name, measure in benchmarks.items():
         try:

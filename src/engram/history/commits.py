@@ -14,6 +14,8 @@ from engram.sources.git.checkout import Checkout
 from engram.sources.git.messages import credits
 from engram.store.database import Store
 
+_ANY_STORED = "SELECT 1 FROM json_each(?) CROSS JOIN commits ON sha = value AND repository_id = ? LIMIT 1"
+
 
 @dataclass(slots=True)
 class StoredCommit:
@@ -61,11 +63,34 @@ def update_commits(
     )
     for sha in outdated:
         del commits[sha]
-    missing = [sha for sha in reversed(ancestry) if sha not in commits]
-    kept = len(commits)
+    missing = {sha: parents for sha, parents in ancestry.items() if sha not in commits}
+    commits |= _add(store, repository_id, checkout, missing, signatures, progress)
+    return Update(commits, len(missing), dropped)
+
+
+def append_commits(
+    store: Store, repository_id: int, checkout: Checkout, earlier_head: str, signatures: Signatures, progress: Progress
+) -> dict[str, StoredCommit] | None:
+    """Store and return just the commits on top of an earlier head. None where the history has not merely grown."""
+    ancestry = git_commits.read_ancestry_since(checkout, earlier_head)
+    # Where dates are out of order, git can list older commits as well.
+    if ancestry is None or store.value(_ANY_STORED, (json.dumps(list(ancestry)), repository_id)):
+        return None
+    return _add(store, repository_id, checkout, ancestry, signatures, progress)
+
+
+def _add(
+    store: Store,
+    repository_id: int,
+    checkout: Checkout,
+    ancestry: dict[str, str],
+    signatures: Signatures,
+    progress: Progress,
+) -> dict[str, StoredCommit]:
+    commits: dict[str, StoredCommit] = {}
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
     wall_clock = time.time()
-    for batch in git_commits.read_commits(checkout, missing):
+    for batch in git_commits.read_commits(checkout, list(reversed(ancestry))):
         fresh = [_for_storing(commit, ancestry[commit.sha], signatures, wall_clock) for commit in batch]
         store.execute_many(
             "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -76,8 +101,8 @@ def update_commits(
             ],
         )  # fmt: skip
         commits.update((each.sha, each) for each in fresh)
-        progress(f"Reading the commits of {checkout.name}", len(commits) - kept, len(missing))
-    return Update(commits, len(missing), dropped)
+        progress(f"Reading the commits of {checkout.name}", len(commits), len(ancestry))
+    return commits
 
 
 def _for_storing(commit: git_commits.Commit, parents: str, signatures: Signatures, wall_clock: float) -> StoredCommit:

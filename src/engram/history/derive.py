@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from engram.core.clock import FOREVER
 from engram.core.text import shorten
 from engram.history.changes import Change, Step, group_changes
+from engram.history.checkpoint import Checkpoint, impossible_dates, save_checkpoint
 from engram.history.commits import StoredCommit
 from engram.history.kinds import LEFT_OUT
-from engram.history.lineage import CREATED, NOTHING, File, trace_files
+from engram.history.lineage import CREATED, NOTHING, File, Tracer, Work
 from engram.history.modules import Layout, find_hubs
+from engram.history.topics import HISTORY, TREE
 from engram.history.tree import classify_paths
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.markers import ignored_revisions
 from engram.sources.git.messages import AUTHORED
 from engram.store.database import Store
+from engram.store.projects import Project
 
 # A change of more files than this is a sweep: it teaches less about each.
 SWEEP_FILES = 30
@@ -26,72 +30,113 @@ _IDS_PER_REPOSITORY = 100_000_000
 _TITLE_LENGTH = 200
 
 
-def derive_history(
-    store: Store, repository_id: int, checkout: Checkout, commits: Mapping[str, StoredCommit], depth: int
-) -> None:
-    changes, steps = group_changes(commits, checkout.head)
-    tree = checkout.tree()
-    now = max((change.at for change in changes), default=0)
-    files, work, earning = trace_files(steps, tree, _earns_nothing(checkout), now)
-    kind_by_path = classify_paths(store, repository_id, checkout, tree, {file.path for file in files})
-    kinds = {file: kind_by_path[file.path] for file in files}
-    first_id = repository_id * _IDS_PER_REPOSITORY
-    file_ids = {file: number for number, file in enumerate(files, first_id)}
-    counted = {file for file in files if kinds[file] not in LEFT_OUT}
-    own_owner = checkout.remote.owner.lower() if checkout.remote else ""
-
-    change_rows, touch_rows, participation_rows = [], [], []
-    touch_counts: Counter[File] = Counter()
-    for change_id, change in enumerate(changes, first_id):
-        touched = {file: effort for file, effort in work.get(change, {}).items() if file in counted}
-        worked_on = [file for file, effort in touched.items() if effort != NOTHING]
-        touch_counts.update(worked_on)
-        size = len(worked_on)
-        sha = change.landed_by.sha
-        # Without a known host, "from acme/branch" may name the project's own organisation.
-        fork_owner = change.fork_owner if own_owner and change.fork_owner != own_owner else ""
-        others = " ".join(commit.sha for commit in change.commits if commit.sha != sha)
-        title = shorten(change.title, _TITLE_LENGTH)
-        change_rows.append(
-            (change_id, repository_id, sha, change.number, change.kind, title, change.at, size, fork_owner, others)
-        )
-        touch_rows += [
-            (repository_id, change_id, file_ids[file], _weight(effort, size)) for file, effort in touched.items()
-        ]
-        participation_rows += [(change_id, role, who, repository_id) for role, who in _participants(change, earning)]
-
-    current = {file.path: kinds[file] for file in counted if file.exists}
-    hubs = find_hubs(touch_counts, len(changes), len(current))
-    layout = Layout(current, depth)
-    file_rows = [
-        (
-            file_ids[file],
-            repository_id,
-            file.path,
-            kinds[file],
-            file in hubs,
-            file.places[0].since,
-            file.places[-1].gone_at,
-        )
-        for file in files
-    ]
-    place_rows = [
-        (repository_id, file_ids[file], *row) for file in files if file in counted for row in _places(file, layout)
-    ]
-    tables: list[tuple[str, list[Any], list[str]]] = [
-        ("changes", change_rows, ["id"]),
-        ("participation", participation_rows, ["repository_id", "change_id", "role", "signature_id"]),
-        ("files", file_rows, ["id"]),
-        ("places", place_rows, ["repository_id", "file_id", "valid_from"]),
-        ("touches", touch_rows, ["repository_id", "change_id", "file_id"]),
-    ]
-    for table, rows, key in tables:
-        store.replace_rows(table, "repository_id", repository_id, rows, key)
-
-
-def _earns_nothing(checkout: Checkout) -> Callable[[Step], bool]:
+def earning_nothing(checkout: Checkout) -> set[str]:
     """Reformatting that the project lists earns nothing, nor does the commit at which a shallow clone is cut."""
-    ignored = ignored_revisions(checkout) | checkout.shallow_boundary()
+    return ignored_revisions(checkout) | checkout.shallow_boundary()
+
+
+@dataclass
+class Deriver:
+    store: Store
+    project: Project
+    repository_id: int
+    checkout: Checkout
+    # Commit ids, whole or abbreviated.
+    ignored: set[str]
+
+    def derive(self, commits: Mapping[str, StoredCommit], start: Checkpoint) -> bool:
+        """Derive the commits that follow `start`. False, with nothing derived, if they alter what came before."""
+        changes, steps = group_changes(commits, self.checkout.head)
+        if start.head and not start.holds_after(commits, changes):
+            return False
+        now = max([start.now, *(change.at for change in changes)])
+        tracer = Tracer(start.tracer)
+        work = tracer.replay(steps, _earns_nothing(self.ignored))
+        traced, state = list(tracer.files), tracer.state()
+        tree = self.checkout.tree()
+        tracer.settle(tree, now)
+        paths = {file.path for file in tracer.files}
+        kinds = classify_paths(self.store, self.repository_id, self.checkout, tree, paths)
+        ids = {file: number for number, file in enumerate(tracer.files, self._first_id)}
+        counted = {file: number for file, number in ids.items() if kinds[file.path] not in LEFT_OUT}
+        if any(was != (file in counted) for was, file in zip(start.counted, traced, strict=False)):
+            return False
+        edits = Counter(dict(zip(traced, start.edits, strict=False)))
+        edits.update(file for efforts in work.by_change.values() for file in efforts if efforts[file] != NOTHING)
+        total = start.changes + len(changes)
+        self._write_changes(changes, work, counted, start)
+        tree_changed = self._write_files(ids, kinds, Counter({file: edits[file] for file in counted}), total)
+        self.store.mark_changed(self.project.id, HISTORY, *[TREE] * (tree_changed or not start.head))
+        reached = Checkpoint(
+            basis=start.basis,
+            head=self.checkout.head,
+            changes=total,
+            now=now,
+            last_squash=_squash_number(changes[-1]) if changes else start.last_squash,
+            impossible_dates=start.impossible_dates | impossible_dates(commits),
+            tracer=state,
+            counted=[file in counted for file in traced],
+            edits=[edits[file] for file in traced],
+        )
+        save_checkpoint(self.store, self.repository_id, reached)
+        return True
+
+    @property
+    def _first_id(self) -> int:
+        return self.repository_id * _IDS_PER_REPOSITORY
+
+    def _write_changes(self, changes: list[Change], work: Work, counted: dict[File, int], start: Checkpoint) -> None:
+        repository_id, remote = self.repository_id, self.checkout.remote
+        own_owner = remote.owner.lower() if remote else ""
+        rows, touches, parts = [], [], []
+        for change_id, change in enumerate(changes, self._first_id + start.changes):
+            efforts = {counted[file]: each for file, each in work.by_change.get(change, {}).items() if file in counted}
+            size = sum(effort != NOTHING for effort in efforts.values())
+            sha = change.landed_by.sha
+            # Without a known host, "from acme/branch" may name the project's own organisation.
+            fork_owner = change.fork_owner if own_owner and change.fork_owner != own_owner else ""
+            others = " ".join(commit.sha for commit in change.commits if commit.sha != sha)
+            title = shorten(change.title, _TITLE_LENGTH)
+            rows.append(
+                (change_id, repository_id, sha, change.number, change.kind, title, change.at, size, fork_owner, others)
+            )
+            touches += [(repository_id, change_id, file, _weight(effort, size)) for file, effort in efforts.items()]
+            parts += [(change_id, role, who, repository_id) for role, who in _participants(change, work.earning)]
+        tables: list[tuple[str, list[Any], list[str]]] = [
+            ("changes", rows, ["id"]),
+            ("participation", parts, ["repository_id", "change_id", "role", "signature_id"]),
+            ("touches", touches, ["repository_id", "change_id", "file_id"]),
+        ]
+        for table, fresh, key in tables:
+            if not start.head:
+                self.store.replace_rows(table, "repository_id", repository_id, fresh, key)
+            elif fresh:
+                self.store.execute_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(fresh[0]))})", fresh)
+
+    def _write_files(self, ids: dict[File, int], kinds: dict[str, str], edits: Counter[File], changes: int) -> bool:
+        """`edits` has the files that count. Returns whether anything changed."""
+        repository_id = self.repository_id
+        current = {file.path: kinds[file.path] for file in edits if file.exists}
+        hubs = find_hubs(edits, changes, len(current))
+        layout = Layout(current, self.project.module_depth)
+        files = [
+            (number, repository_id, file.path, kinds[file.path], file in hubs, file.places[0].since,
+             file.places[-1].gone_at)
+            for file, number in ids.items()
+        ]  # fmt: skip
+        places = [(repository_id, ids[file], *row) for file in edits for row in _places(file, layout)]
+        replace = self.store.replace_rows
+        changed = replace("files", "repository_id", repository_id, files, ["id"])
+        return changed | replace(
+            "places", "repository_id", repository_id, places, ["repository_id", "file_id", "valid_from"]
+        )
+
+
+def _squash_number(change: Change) -> int | None:
+    return change.number if change.kind == "squash" else None
+
+
+def _earns_nothing(ignored: set[str]) -> Callable[[Step], bool]:
     lengths = {len(sha) for sha in ignored}
 
     def earns_nothing(step: Step) -> bool:

@@ -160,6 +160,6 @@ LAYERS = (
     Layer("people", (topics.PEOPLE,), _people),
     Layer("changes", (topics.HISTORY, topics.THREADS), _changes, version=2),
     Layer("touches", (topics.HISTORY,), _touches),
-    Layer("tree", (topics.HISTORY,), _tree),
+    Layer("tree", (topics.TREE,), _tree),
     Layer("activity", (topics.HISTORY, topics.IDENTITY, topics.THREADS), _activity, version=2),
 )

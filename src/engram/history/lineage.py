@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engram.core.clock import FOREVER
 from engram.history.changes import Change, Step
@@ -46,41 +46,42 @@ class File:
         self.places[-1].gone_at = max(at, self.places[-1].since)
 
 
-class Lineage(NamedTuple):
-    files: list[File]
-    work: dict[Change, dict[File, int]]
+class Work(NamedTuple):
+    by_change: dict[Change, dict[File, int]]
     # The commits that did any work at all.
     earning: set[str]
 
 
-def trace_files(
-    steps: Iterable[Step], tree: Collection[str], earns_nothing: Callable[[Step], bool], now: int
-) -> Lineage:
-    """Replay the history, then square the result with `tree`, the paths that exist at its end."""
-    tracer = _Tracer()
-    lineage = Lineage(tracer.files, {}, set())
-    for step in steps:
-        commit, change, prefix = step
-        work = lineage.work.setdefault(change, {})
-        ignored = earns_nothing(step)
-        for action, path, former in commit.files:
-            file, is_new = tracer.apply(action, prefix + path, former and prefix + former, change.at)
-            if ignored or action in (MOVED, UNCHANGED):
-                work.setdefault(file, NOTHING)
-            else:
-                work[file] = max(work.get(file, NOTHING), CREATED if is_new and action == ADDED else EDITED)
-                lineage.earning.add(commit.sha)
-    tracer.settle(tree, now)
-    return lineage
+class Tracer:
+    """Replays a history, from its start or from a `state` saved earlier. `settle` ends it."""
 
-
-class _Tracer:
-    def __init__(self) -> None:
-        self.files: list[File] = []
+    def __init__(self, state: list[Any]) -> None:
+        files, last_at = state or ([], {})
+        self.files = [File([Place(*place) for place in places], touched) for places, touched in files]
         # The file that last had each path. An edit from a branch made before a rename finds its file here.
-        self._last_at: dict[str, File] = {}
+        self._last_at: dict[str, File] = {path: self.files[index] for path, index in last_at.items()}
 
-    def apply(self, action: str, path: str, former: str, at: int) -> tuple[File, bool]:
+    def state(self) -> list[Any]:
+        index = {file: number for number, file in enumerate(self.files)}
+        files = [([(at.path, at.since, at.gone_at) for at in file.places], file.last_touched) for file in self.files]
+        return [files, {path: index[file] for path, file in self._last_at.items()}]
+
+    def replay(self, steps: Iterable[Step], earns_nothing: Callable[[Step], bool]) -> Work:
+        done = Work({}, set())
+        for step in steps:
+            commit, change, prefix = step
+            work = done.by_change.setdefault(change, {})
+            ignored = earns_nothing(step)
+            for action, path, former in commit.files:
+                file, is_new = self._apply(action, prefix + path, former and prefix + former, change.at)
+                if ignored or action in (MOVED, UNCHANGED):
+                    work.setdefault(file, NOTHING)
+                else:
+                    work[file] = max(work.get(file, NOTHING), CREATED if is_new and action == ADDED else EDITED)
+                    done.earning.add(commit.sha)
+        return done
+
+    def _apply(self, action: str, path: str, former: str, at: int) -> tuple[File, bool]:
         file = self._last_at.get(former or path)
         is_new = file is None or (action == ADDED and file.path != path)
         if file is None or is_new:
@@ -97,7 +98,7 @@ class _Tracer:
         return file, is_new
 
     def settle(self, tree: Collection[str], now: int) -> None:
-        """Merge commits can add, keep or drop files without any commit saying so."""
+        """Square the files with the paths that exist: merges can add, keep or drop one with no commit saying so."""
         for file in self.files:
             if file.exists and file.path not in tree:
                 file.leave(file.last_touched)

@@ -4,9 +4,9 @@ import hashlib
 from typing import NamedTuple
 
 from engram.core.progress import Progress
-from engram.history import topics
-from engram.history.commits import update_commits
-from engram.history.derive import derive_history
+from engram.history.checkpoint import Checkpoint, load_checkpoint
+from engram.history.commits import append_commits, update_commits
+from engram.history.derive import Deriver, earning_nothing
 from engram.history.signatures import Signatures, clean_name
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.mailmap import parse_mailmap
@@ -28,23 +28,32 @@ def read_history(
 ) -> Reading:
     """Store what is new. Afterwards the caller resolves people, in the same transaction."""
     boundary = sorted(checkout.shallow_boundary())
-    inputs = (_DERIVATION_VERSION, checkout.head, boundary, project.module_depth, repository.url)
-    fingerprint = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    fingerprint = _digest(_DERIVATION_VERSION, checkout.head, boundary, project.module_depth, repository.url)
     if fingerprint == repository.fingerprint:
         return Reading(changed=False)
+    ignored = earning_nothing(checkout)
+    deriver = Deriver(store, project, repository.id, checkout, ignored)
+    basis = _digest(_DERIVATION_VERSION, boundary, sorted(ignored), repository.url)
     with store.writing():
         signatures = Signatures(store, project.id)
-        commits, added, dropped = update_commits(store, repository.id, checkout, signatures, progress)
+        start = load_checkpoint(store, repository.id, basis)
+        on_top = append_commits(store, repository.id, checkout, start.head, signatures, progress) if start else None
+        added = dropped = 0
+        if start is None or on_top is None or not deriver.derive(on_top, start):
+            commits, added, dropped = update_commits(store, repository.id, checkout, signatures, progress)
+            progress(f"Following the files of {repository.name}", 0, 0)
+            deriver.derive(commits, Checkpoint(basis))
         _apply_mailmap(store, repository, checkout, signatures)
         signatures.save()
-        progress(f"Following the files of {repository.name}", 0, 0)
-        derive_history(store, repository.id, checkout, commits, project.module_depth)
         store.execute(
             "UPDATE repositories SET head = ?, shallow = ?, fingerprint = ? WHERE id = ?",
             (checkout.head, bool(boundary), fingerprint, repository.id),
         )
-        store.mark_changed(project.id, topics.HISTORY)
-    return Reading(True, added, dropped)
+    return Reading(True, added + len(on_top or ()), dropped)
+
+
+def _digest(*inputs: object) -> str:
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
 def _apply_mailmap(store: Store, repository: Repository, checkout: Checkout, signatures: Signatures) -> None:

@@ -2,6 +2,8 @@
 
 # Repositories, changes, files, and who took part.
 HISTORY = "history"
+# Only the files, their kinds and their places. A write to these counts under HISTORY too.
+TREE = "tree"
 # Which signatures are one person, and who is a bot or excluded.
 IDENTITY = "identity"
 # People's handles, names and departures.

@@ -30,8 +30,23 @@ class Commit(NamedTuple):
 
 def read_ancestry(checkout: Checkout) -> dict[str, str]:
     """Every commit behind the newest one, with its parents separated by spaces."""
-    lines = git(checkout.folder, "rev-list", "--parents", checkout.head, "--").decode().splitlines()
-    return {sha: parents for sha, _, parents in (line.partition(" ") for line in lines)}
+    return _with_parents(git(checkout.folder, "rev-list", "--parents", checkout.head, "--"))
+
+
+def read_ancestry_since(checkout: Checkout, earlier_head: str) -> dict[str, str] | None:
+    """The same for only the commits on top of an earlier head; None unless first parents lead back to that."""
+    # Git refuses with 128 once the earlier head has been pruned.
+    ancestry = _with_parents(
+        git(checkout.folder, "rev-list", "--parents", checkout.head, f"^{earlier_head}", "--", accept=(0, 128))
+    )
+    sha = checkout.head
+    while sha in ancestry:
+        sha = ancestry[sha].partition(" ")[0]
+    return ancestry if sha == earlier_head else None
+
+
+def _with_parents(listed: bytes) -> dict[str, str]:
+    return {sha: parents for sha, _, parents in (line.partition(" ") for line in listed.decode().splitlines())}
 
 
 def read_commits(checkout: Checkout, shas: Sequence[str]) -> Iterator[list[Commit]]:

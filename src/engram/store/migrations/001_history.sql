@@ -105,6 +105,13 @@ CREATE TABLE blobs (
     PRIMARY KEY (repository_id, sha)
 ) WITHOUT ROWID;
 
+-- JSON: where the derivation of the tables below stopped. Without a row, the next one starts from the first commit.
+CREATE TABLE checkpoints (
+    repository_id INTEGER PRIMARY KEY REFERENCES repositories ON DELETE CASCADE,
+    basis TEXT NOT NULL,
+    state TEXT NOT NULL
+);
+
 -- The tables below are derived from the commits. Their ids stay the same while history only grows,
 -- but not across a force-push: what must last points at a commit id or a path instead.
 CREATE TABLE changes (
