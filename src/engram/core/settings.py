@@ -72,6 +72,11 @@ def words(name: str) -> list[str]:
     return [word for item in items if (word := str(item).strip())]
 
 
+def check_config() -> None:
+    """Raises if the settings file cannot be read."""
+    _read_config()
+
+
 def _spellings(name: str) -> str:
     return f"{name} (ENGRAM_{name.upper()})"
 

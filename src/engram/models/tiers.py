@@ -63,6 +63,25 @@ class Tier:
             return "conversations would leave this machine: allow that with the setting llm_cloud (ENGRAM_LLM_CLOUD)"
         return ""
 
+    def fault_of_own_server(self) -> str:
+        """What is wrong with a server of the user's own, by its list of models, or ''. No text is sent."""
+        if not _PROVIDERS[self.provider].self_hosted or not self.url:
+            return ""
+        import httpx
+
+        base = f"{self.url.removesuffix('/v1')}/v1" if self.provider == "ollama" else self.url
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        try:
+            response = httpx.get(f"{base}/models", headers=headers, timeout=5, trust_env=not self.is_local)
+        except httpx.HTTPError:
+            return f"its server cannot be reached: check that it runs, and the setting {self.provider}_url"
+        if response.status_code in (401, 403):
+            return f"its server refused the key: check {_PROVIDERS[self.provider].key_names[0]}"
+        listed = any(f'"{name}"' in response.text for name in (self.model, f"{self.model}:latest"))
+        if self.provider == "ollama" and response.is_success and not listed:
+            return f"its server lacks it: run `ollama pull {self.model}`"
+        return ""
+
 
 def configured_tiers() -> list[Tier]:
     """Local ones first, and otherwise as listed."""

@@ -90,6 +90,11 @@ class Tool:
         return self.function.__name__
 
     @property
+    def is_shared(self) -> bool:
+        """Whether it is put to the team's server, where there is one."""
+        return (self.graph or self.name == "projects") and not self.private and not self.local
+
+    @property
     def description(self) -> str:
         return (inspect.getdoc(self.function) or "").partition("\nArgs:\n")[0].strip()
 
@@ -144,6 +149,8 @@ def tool[S: Session, **P](
             given = list(declared.signature.bind(session, *args, **kwargs).arguments.items())[1:]
             arguments = {name: declared.parameters[name].check(value) for name, value in given}
             try:
+                if declared.is_shared and session.team_server:
+                    return session.team_server.call(session, declared, arguments)
                 call = functools.partial(declared.function, session, **arguments)
                 return session.graphs.consistently(call, read_only=effect == "read")
             except sqlite3.Error as error:

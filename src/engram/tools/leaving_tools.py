@@ -93,7 +93,9 @@ class LeavingTools(Session):
 
         written = read_questionnaire(Path(path).expanduser())
         if not (filled := {key: text for key, text in written.items() if text}):
-            return self.inquire().no_evidence(f"No question in {Path(path).name} is answered yet.")
+            return Answer(status="no_evidence", summary=f"No question in {Path(path).name} is answered yet.")
+        if self.team_server:
+            return _as_one([self.answer(key, text) for key, text in filled.items()])
         return self._take_answers(filled)
 
     @tool(effect="write", columns=("id", "accepted", "contradicts", "reason"))
@@ -211,3 +213,12 @@ class LeavingTools(Session):
         project_id = self._answers_project()
         taken = answering.take_answers(self.store, project_id, self.inquire(), texts)
         return answering.report(self.inquire(), taken)
+
+
+def _as_one(replies: list[Answer]) -> Answer:
+    rows = [row for reply in replies for row in reply.rows]
+    totals = replies[-1].totals | {"points": sum(reply.totals["points"] for reply in replies)}
+    accepted = sum(row["accepted"] for row in rows)
+    summary = f"{accepted:,} of {len(rows):,} answers are accepted; the loss meter is at {totals['meter']:.2f}%."
+    notes = list(dict.fromkeys(note for reply in replies for note in reply.notes))
+    return Answer(summary=summary, as_of=replies[-1].as_of, rows=rows, totals=totals, notes=notes)

@@ -6,7 +6,7 @@ import weakref
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from engram.core import settings
 from engram.core.errors import BadInput
@@ -19,6 +19,9 @@ from engram.store.projects import Project, all_projects, project_named, project_
 from engram.store.workplaces import project_discussed_in
 from engram.tools.graphs import NOT_STORED, Graphs
 
+if TYPE_CHECKING:
+    from engram.tools.team_server import TeamServer
+
 
 class _Resources:
     """The store and the running graphs, shared by a session and those made from it."""
@@ -28,8 +31,18 @@ class _Resources:
         self.graphs = Graphs(store)
         weakref.finalize(self, _close, store, self.graphs)
 
+    @cached_property
+    def team_server(self) -> "TeamServer | None":
+        if not (address := settings.text("server")):
+            return None
+        from engram.tools.team_server import TeamServer
+
+        return TeamServer(address)
+
     def close(self) -> None:
         _close(self.store, self.graphs)
+        if team_server := vars(self).pop("team_server", None):
+            team_server.close()
 
 
 def _close(store: Store, graphs: Graphs) -> None:
@@ -41,6 +54,8 @@ class Session:
     # A server turns these off for a caller who is not the store's owner, or not on its machine.
     include_private = True
     local_files = True
+    # The team's server itself turns this off, since it may read the same settings as its owner's commands.
+    asks_team_server = True
 
     def __init__(
         self, db: str | os.PathLike[str] | None = None, project: str | None = None, *, progress: Progress | None = None
@@ -72,6 +87,11 @@ class Session:
     @property
     def graphs(self) -> Graphs:
         return self._resources.graphs
+
+    @property
+    def team_server(self) -> "TeamServer | None":
+        """Where project questions go instead of this store, if `ENGRAM_SERVER` is set."""
+        return self._resources.team_server if self.asks_team_server else None
 
     def for_project(self, project: str | None) -> Self:
         """A session on another project that shares this one's store and running graphs."""

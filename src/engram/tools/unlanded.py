@@ -81,12 +81,17 @@ def issue_to_route(session: Session, inquiry: Inquiry, text: str) -> NewIssue:
     if numbered := _NUMBER.fullmatch(text.strip()):
         repository = _repository(session, inquiry, numbered[1] or numbered[2] or "", "write it as NAME#N, with")
         return _numbered_issue(inquiry, repository, int(numbered[3]))
-    if session.local_files and os.path.isfile(text):  # noqa: PTH113 - pathlib raises on a name that is too long
-        text = _read_issue(Path(text))
-    title, _, body = redact(text.strip()[:_KEPT_CHARACTERS]).partition("\n")
+    title, _, body = text_of_issue(text, local_files=session.local_files).partition("\n")
     if len(title) > _LONGEST_TITLE:
         title, body = title[:_LONGEST_TITLE].rpartition(" ")[0], f"{title}\n{body}"
     return NewIssue(title, issue_terms(title, body))
+
+
+def text_of_issue(text: str, *, local_files: bool = True) -> str:
+    """The text itself, or that of the file that it names."""
+    if local_files and os.path.isfile(text):  # noqa: PTH113 - pathlib raises on a name that is too long
+        text = _read_issue(Path(text))
+    return redact(text.strip()[:_KEPT_CHARACTERS])
 
 
 def _read_issue(file: Path) -> str:

@@ -14,6 +14,19 @@ class UpkeepTools(Session):
     """Upkeep"""
 
     @tool(private=True, local=True, graph=False)
+    def doctor(self, *, offline: bool = False) -> Answer:
+        """Check the store, the engine, the models and the GitHub token, and say how to mend each.
+
+        The command exits with 1 if a check failed.
+
+        Args:
+            offline: Contact no server.
+        """
+        from engram.tools.doctor import examine
+
+        return examine(self, offline=offline)
+
+    @tool(private=True, local=True, graph=False)
     def export(self, file: str, *, replace: bool = False) -> Answer:
         """Write the whole store, with every project and your conversations, to a file.
 

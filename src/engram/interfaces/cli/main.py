@@ -83,13 +83,14 @@ def _dispatch(words: list[str]) -> int:
     if not isinstance(result, Answer):
         return result
     show(result, command.tool.columns if command.tool else (), as_json=given.json, explain=given.explain)
-    return 0
+    return 1 if command.words == "doctor" and result.totals["failed"] else 0
 
 
 def _start_engine_early(engram: Engram) -> None:
     """The engine loads its snapshot while Python goes on importing. Any fault shows when the tool runs."""
     with suppress(EngramError, sqlite3.Error, OSError):
-        engram.graphs.of(engram.current_project()).start()
+        if not engram.team_server:
+            engram.graphs.of(engram.current_project()).start()
 
 
 def _complain(message: str) -> None:

@@ -1,11 +1,7 @@
 """MCP over streamable HTTP, at /mcp."""
 
-import hmac
-import ipaddress
-import socket
 import sys
 
-import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
@@ -16,12 +12,14 @@ from engram.core import settings
 from engram.core.errors import BadInput
 from engram.interfaces.mcp.offers import offers
 from engram.interfaces.mcp.server import make_server
+from engram.interfaces.web.policy import is_loopback, same_secret
+from engram.interfaces.web.server import address_of, listen, server_for
 
 _LARGEST_REQUEST = 2**20
 
 
 def serve_http(engram: Engram, host: str, port: int) -> None:
-    token, on_loopback = settings.text("token"), _is_loopback(host)
+    token, on_loopback = settings.text("token"), is_loopback(host)
     if not token and not on_loopback:
         raise BadInput(f"listening on {host} would offer your conversations to the network: set ENGRAM_TOKEN first")
     engram.local_files = False
@@ -35,25 +33,15 @@ def serve_http(engram: Engram, host: str, port: int) -> None:
     app = make_server(engram, offers(local_files=False)).streamable_http_app(
         stateless_http=True, json_response=True, transport_security=guard, max_request_body_size=_LARGEST_REQUEST
     )
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise BadInput(f"cannot listen on {address}:{port} ({error}): choose another --port or --host") from None
-    print(f"Serving MCP at http://{address}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
-    uvicorn.Server(uvicorn.Config(_behind(token, app) if token else app, log_level="warning")).run([listener])
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    with listen(host, port) as listener:
+        print(f"Serving MCP at {address_of(listener)}/mcp", file=sys.stderr, flush=True)
+        server_for(_behind(token, app) if token else app).run([listener])
 
 
 def _behind(token: str, app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         shown = Headers(scope=scope).get("authorization", "") if scope["type"] == "http" else None
-        if shown is None or hmac.compare_digest(shown.encode(), f"Bearer {token}".encode()):
+        if shown is None or same_secret(shown, f"Bearer {token}"):
             await app(scope, receive, send)
         else:
             refusal = {"error": "send the server's ENGRAM_TOKEN as `Authorization: Bearer TOKEN`"}

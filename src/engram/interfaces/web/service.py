@@ -31,6 +31,7 @@ class Service:
         self.engram = engram.for_project(None)
         self.engram.include_private = policy.serves_owner
         self.engram.local_files = False
+        self.engram.asks_team_server = False
         self._forks = threading.BoundedSemaphore(MOST_FORKS)
 
     def offers(self, name: str) -> bool:
