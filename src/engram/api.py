@@ -13,6 +13,7 @@ from engram.tools.memory_tools import MemoryTools
 from engram.tools.people_tools import PeopleTools
 from engram.tools.project_tools import ProjectTools
 from engram.tools.ranking_tools import RankingTools
+from engram.tools.sharing_tools import SharingTools
 from engram.tools.upkeep_tools import UpkeepTools
 
 
@@ -26,6 +27,7 @@ class Engram(
     LeavingTools,
     BriefTools,
     MemoryTools,
+    SharingTools,
     DreamTools,
     AgentTools,
     PeopleTools,

@@ -45,7 +45,7 @@ def record_decision(
         url=redact(url),
         author_id=require_person(inquiry, person)["id"] if person else None,
         valid_from=at,
-        paths=tuple(dict.fromkeys(_path(inquiry, each) for each in paths)),
+        paths=tuple(dict.fromkeys(recorded_path(inquiry, each) for each in paths)),
         supersedes=tuple(each["id"] for each in older),
     )
     for each in older:
@@ -58,7 +58,7 @@ def record_decision(
         return add_decision(store, project_id, decision)
 
 
-def _path(inquiry: Inquiry, text: str) -> str:
+def recorded_path(inquiry: Inquiry, text: str) -> str:
     scope = find_scope(inquiry, text)
     if isinstance(scope, Unresolved):
         remedy = f"did you mean {listing(scope.near_matches, 'or')}?" if scope.near_matches else "check --path"

@@ -10,12 +10,15 @@ from engram.core.clock import iso
 from engram.core.redaction import redact, without_private
 from engram.core.text import count
 from engram.memory import vectors
+from engram.memory.about import mentions, touches
 from engram.memory.budget import within
+from engram.memory.contradicting import contradicted
 from engram.memory.decisions import index_decisions
 from engram.memory.details import details_of
 from engram.memory.embedding import mismatch
 from engram.memory.housekeeping import unless_busy
 from engram.memory.index import Scope
+from engram.memory.linking import Linker
 from engram.memory.search import Fusion, Hit, Meaning, search
 from engram.models.embedder import ModelUnavailable
 from engram.store.database import Store
@@ -47,7 +50,11 @@ def nothing_found(notes: list[str]) -> Answer:
 
 
 def exchanges_touching(store: Store, project_id: int, path: str) -> list[str]:
-    """The public ids of the exchanges that used a file, or one in a folder. Paths match by their ends."""
+    """The public ids of the exchanges that used or named a file, or one in a folder."""
+    linker = Linker(store, project_id, {path: False})
+    if linker.knows_them:
+        return [f"e{each}" for each in touches(linker, most=-1).keys() | mentions(linker, most=-1)]
+    # With no history to say which file is meant, any part of a path will do.
     sql = """
         SELECT DISTINCT 'e' || id FROM exchange_files CROSS JOIN exchanges ON id = exchange_id
         WHERE instr('/' || path || '/', :path) AND project_id = :project"""
@@ -62,7 +69,8 @@ def items_about(store: Store, project_id: int, path: str) -> list[str]:
         CROSS JOIN memory_sources ON exchange_id = CAST(substr(value, 2) AS INTEGER)
         UNION SELECT 'm' || id FROM memories WHERE project_id = :project AND instr(text, :path)
         UNION SELECT decisions.id FROM decisions, json_each(paths) AS affected WHERE project_id = :project
-        AND (instr('/' || value || '/', '/' || :path || '/') OR instr(:path, rtrim(value, '/') || '/') = 1)"""
+        AND (instr('/' || replace(value, ':', '/') || '/', '/' || :path || '/')
+            OR instr(:path, rtrim(substr(value, instr(value, ':') + 1), '/') || '/') = 1)"""
     given = {"exchanges": json.dumps(exchanges), "project": project_id, "path": path.strip("/")}
     return exchanges + [item for (item,) in store.rows(sql, given)]
 
@@ -86,6 +94,9 @@ def _rows(store: Store, project_id: int, hits: Iterator[Hit]) -> Iterator[Row]:
     for hit in hits:
         details = details_of(store, project_id, hit.kind, hit.item)
         if details and details.get("status", "active") == "active":
+            if hit.kind == "memory":
+                details["conflicts_with"] = list(contradicted(store, project_id, hit.text))
+                details["labels"] += [f"conflicts with decision {each}" for each in details["conflicts_with"]]
             yield {
                 "id": f"{hit.item}.{hit.position + 1}" if hit.kind == "exchange" else hit.item,
                 "kind": hit.kind,

@@ -52,7 +52,7 @@ def remember(store: Store, project_id: int, text: str, type: str, pinned: bool) 
 def list_memories(store: Store, project_id: int, type: str | None, status: str, limit: int) -> Answer:
     sql = """
         SELECT 'm' || id AS id, type, text, origin, status, pinned, importance, at, confirmed_at, confirmations,
-            used_at, uses, count(*) OVER () AS total
+            used_at, uses, (SELECT decision_id FROM shares WHERE memory_id = id) AS shared, count(*) OVER () AS total
         FROM memories WHERE project_id = :project AND type = coalesce(:type, type) AND :status IN (status, 'all')
         ORDER BY pinned DESC, at DESC, memories.id DESC LIMIT :limit"""
     rows = store.records(sql, {"project": project_id, "type": type, "status": status, "limit": limit})
@@ -63,7 +63,7 @@ def list_memories(store: Store, project_id: int, type: str | None, status: str, 
     for row in rows:
         row["strength"] = round(strength(row, now, days), 3)
         del row["total"], row["confirmed_at"], row["used_at"]
-        row.update(pinned=bool(row["pinned"]), at=iso(row["at"]))
+        row.update(pinned=bool(row["pinned"]), shared=bool(row["shared"]), at=iso(row["at"]))
     shown = f"; these are the first {len(rows):,}" if total > len(rows) else ""
     return Answer(summary=f"{count(total, 'memory', 'memories')}{shown}.", rows=rows, totals={"memories": total})
 

@@ -84,6 +84,8 @@ class Tool:
     local: bool
     # Whether it asks the project's graph, so that an interface can start the engine early.
     graph: bool
+    # Whether people and agents are offered it. One that is not serves other tools, on a team server too.
+    listed: bool
 
     @property
     def name(self) -> str:
@@ -134,12 +136,17 @@ def tool[S: Session, **P](
     private: bool = False,
     local: bool = False,
     graph: bool = True,
+    listed: bool = True,
+    private_join: Callable[[Session, Answer, dict[str, Any]], None] | None = None,
 ) -> Callable[[Callable[Concatenate[S, P], Answer]], Callable[Concatenate[S, P], Answer]]:
-    """Declare a method as a tool. Its command is its name with hyphens, unless given ("people merge")."""
+    """Declare a method as a tool. Its command is its name with hyphens, unless given ("people merge").
+
+    `private_join` adds the owner's private rows to the answer, given the arguments. It always runs on their machine.
+    """
 
     def declare(function: Callable[Concatenate[S, P], Answer]) -> Callable[Concatenate[S, P], Answer]:
         declared = Tool(
-            function, command or function.__name__.replace("_", "-"), effect, columns, private, local, graph
+            function, command or function.__name__.replace("_", "-"), effect, columns, private, local, graph, listed
         )
 
         @functools.wraps(function)
@@ -152,7 +159,10 @@ def tool[S: Session, **P](
                 if declared.is_shared and session.team_server:
                     return session.team_server.call(session, declared, arguments)
                 call = functools.partial(declared.function, session, **arguments)
-                return session.graphs.consistently(call, read_only=effect == "read")
+                answer = session.graphs.consistently(call, read_only=effect == "read")
+                if private_join:
+                    private_join(session, answer, arguments)
+                return answer
             except sqlite3.Error as error:
                 raise session.store.explain(error) from error
             except OSError as error:

@@ -5,6 +5,7 @@ from typing import Literal
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
 from engram.tools.catalogue import tool
+from engram.tools.private_rows import join_to_why
 from engram.tools.session import Session
 
 _COLUMNS = ("statement", "status", "person", "valid_from", "valid_to", "source", "id")
@@ -13,7 +14,7 @@ _COLUMNS = ("statement", "status", "person", "valid_from", "valid_to", "source",
 class DecisionTools(Session):
     """Decisions"""
 
-    @tool(columns=_COLUMNS)
+    @tool(columns=_COLUMNS, private_join=join_to_why)
     def why(self, subject: str, *, as_of: str | None = None, limit: int = 10) -> Answer:
         """Why something is as it is: the decisions behind a path, a line or a subject, each with its quote.
 

@@ -99,12 +99,14 @@ class MemoryTools(Session):
             type: What kind of statement it is.
             pin: Never let it fade.
         """
+        from engram.memory.contradicting import flag
         from engram.memory.remembering import remember, storable
 
         kept = storable(text)
-        return remember(self.store, self._project_to_remember_in(), kept, type, pin)
+        project_id = self._project_to_remember_in()
+        return flag(self.store, project_id, remember(self.store, project_id, kept, type, pin))
 
-    @tool(columns=("id", "type", "text", "origin", "strength", "pinned", "at"), private=True, graph=False)
+    @tool(columns=("id", "type", "text", "origin", "strength", "pinned", "shared", "at"), private=True, graph=False)
     def memories(
         self,
         *,
@@ -118,22 +120,12 @@ class MemoryTools(Session):
             type: Only memories of this type.
             status: Only memories in this state.
         """
+        from engram.memory.contradicting import flag
         from engram.memory.remembering import list_memories, no_memories
 
-        project = self._remembering_project()
-        return list_memories(self.store, project.id, type, status, limit) if project else no_memories()
-
-    @tool(effect="destroy", private=True, graph=False)
-    def forget(self, id: str) -> Answer:
-        """Erase a memory, an exchange or a conversation for good.
-
-        Args:
-            id: A memory (m7), an exchange (e12, or any excerpt of it) or a conversation (c4).
-        """
-        from engram.memory.forgetting import forget
-        from engram.memory.showing import typed_id
-
-        return forget(self.store, typed_id(id))
+        if not (project := self._remembering_project()):
+            return no_memories()
+        return flag(self.store, project.id, list_memories(self.store, project.id, type, status, limit))
 
     @tool(effect="write", private=True, local=True, graph=False)
     def reembed(self) -> Answer:

@@ -55,7 +55,7 @@ class Command:
 
 def tool_commands() -> dict[str, Command]:
     groups = {name: base.__doc__ or "" for base in Engram.__bases__ for name in vars(base)}
-    return {tool.command: _command_for(tool, groups[name]) for name, tool in tools_of(Engram).items()}
+    return {tool.command: _command_for(tool, groups[name]) for name, tool in tools_of(Engram).items() if tool.listed}
 
 
 def choose(commands: dict[str, Command], words: list[str]) -> tuple[Command, list[str]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from engram.api import Engram
+from engram.brief.rendering import printed
 from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
@@ -36,6 +37,8 @@ def call(engram: Engram, offered: dict[str, Offer], name: str, given: dict[str, 
 
 def text_for_agent(tool: Tool, answer: Answer, budget: int) -> str:
     """A tool that takes a budget has chosen its rows for its own rendering."""
+    if tool.name == "brief":
+        return printed(answer)
     return as_text(answer) if tool.name in ("recall", "show") else compact_text(answer, tool.columns, budget)
 
 

@@ -88,7 +88,7 @@ def offers(*, local_files: bool) -> dict[str, Offer]:
     return {
         name.rstrip("_"): Offer(name.rstrip("_"), {name: tool}, True)
         for name, tool in tools.items()
-        if name not in _WITHHELD and (local_files or not tool.local)
+        if tool.listed and name not in _WITHHELD and (local_files or not tool.local)
     }
 
 

@@ -1,0 +1,59 @@
+"""Who knows the files, who may approve a change to them, and who does."""
+
+from collections.abc import Iterator
+
+from engram.brief.rows import row_of
+from engram.brief.subject import Subject, folders_of
+from engram.core import clock
+from engram.core.answer import Row
+from engram.core.text import listing, shorten, some_of
+from engram.expertise.knows import LOWEST_SCORE, contributors
+from engram.governance.approvers import approvers
+from engram.governance.deciders import deciders
+from engram.governance.targets import IntendedChange
+from engram.graph.inquiry import Inquiry
+from engram.history.roster import person_node
+
+_TOP = 3
+
+_CHANGE = "MATCH (change:Change {id: $id}) RETURN change.name AS name, change.url AS url"
+
+
+def who_knows(inquiry: Inquiry, subject: Subject) -> Iterator[Row]:
+    """Each path counts alike, so that one with a long history does not speak for all."""
+    shares: dict[str, float] = {}
+    last_seen: dict[str, int] = {}
+    best: dict[str, Row] = {}
+    for scope in subject.scopes or folders_of(inquiry, subject.new):
+        knowers = [row for row in contributors(inquiry, scope) if row["score"] > LOWEST_SCORE and not row["departed"]]
+        total = sum(row["score"] for row in knowers)
+        for row in knowers:
+            person = row["person"]
+            shares[person] = shares.get(person, 0) + row["score"] / (total + 1)
+            last_seen[person] = max(last_seen.get(person, 0), row["last_seen"])
+            if person not in best or row["score"] > best[person]["score"]:
+                best[person] = row | {"scope": scope}
+    if people := sorted(shares, key=lambda person: (-shares[person], person))[:_TOP]:
+        for person in people:
+            inquiry.link(person_node(person), "KNOWS", best[person]["scope"].node)
+        change = inquiry.rows(_CHANGE, id=best[people[0]]["evidence"][0][1])[0]
+        text = listing([f"{person} (last {clock.day(last_seen[person])})" for person in people])
+        text += "" if subject.scopes else ", by their work in the same folder"
+        yield row_of("knows", text, f"history, such as {change['name']}", url=change["url"]) | {"people": people}
+
+
+def who_approves(inquiry: Inquiry, change: IntendedChange) -> Iterator[Row]:
+    listed = approvers(inquiry, change)
+    if listed.rows:
+        active = [row for row in listed.rows if not row["dormant"] and not row["departed"]]
+        people = [row["person"] for row in active or listed.rows]
+        text = f"{some_of(people, _TOP + 1)} may approve" + ("" if active else ", but none is active")
+        if len(change.targets) > 1 and (cover := listed.totals["cover"]):
+            missing = listed.totals["uncovered"]
+            text += f"; {listing(cover)} can cover " + (f"all but {some_of(missing, 2)}" if missing else "every path")
+        rule = (active or listed.rows)[0]["listings"][0]
+        yield row_of("approves", text, shorten(rule["rule"], 80), url=rule["url"]) | {"people": people}
+    if actual := deciders(inquiry, change, _TOP).rows:
+        people = [row["person"] for row in actual]
+        text = f"{listing(people)} usually {'approve' if len(people) > 1 else 'approves'}"
+        yield row_of("approves", text, f"{people[0]} {actual[0]['reasons'][0]}") | {"people": people}

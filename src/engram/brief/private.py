@@ -1,0 +1,69 @@
+"""The part of a brief that comes from the user's own conversations. It is joined on their machine."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+
+from engram.brief.rows import WIDTH, row_of
+from engram.core.answer import Row
+from engram.core.clock import day
+from engram.core.text import shorten, some_of
+from engram.memory import about
+from engram.memory.contradicting import contradicted
+from engram.memory.linking import Linker
+from engram.memory.sharing import shared_as
+from engram.store.database import Store
+
+_MOST_MEMORIES = 8
+_MOST_CONVERSATIONS = 5
+_PROMPT_WIDTH, _REPLY_WIDTH = 130, 190
+_CODE_BLOCK = re.compile(r"(?s)```.*?(?:```|\Z)")
+_MARKUP = re.compile(r"(?m)^[ \t]*(?:#{1,6}|[-*>]|\d+\.) |\*\*|^\|.*$|^-{3,}$")
+# What an agent says before it says anything, and what Claude Code puts before a plan.
+_PREAMBLE = re.compile(
+    r"(?i)^(?:(?:(?:all )?(?:done|fixed|clean)|perfect|great|good \w+|summary|(?:implement the following )?plan"
+    r"|you're (?:absolutely )?right|all \w[^.!:\n]{0,60}|(?:the )?(?:tests|lint|ci|everything) (?:is |are |now )*pass"
+    r"[^.!:\n]{0,50}|here(?:'s| is)[^.!:\n]{0,60})(?:[.!:]\s|\n)\s*)+"
+)
+
+
+def private_rows(
+    store: Store, project_id: int, asked: Mapping[str, bool], decisions: list[Row], until: int
+) -> list[Row]:
+    """`asked` is as for a `Linker`, and `decisions` are those in force there."""
+    with store.reading():
+        linker = Linker(store, project_id, asked)
+        if linker.links:
+            touched = about.touches(linker, until)
+            memories = about.memories_about(linker, touched, until)
+            exchanges = about.exchanges_about(linker, touched, until, _MOST_CONVERSATIONS)
+        else:
+            memories = about.foremost_memories(store, project_id, until, _MOST_MEMORIES)
+            exchanges = about.latest_exchanges(store, project_id, until, 2)
+    shared, shown = shared_as(store), {row["id"] for row in decisions}
+    unshown = [each for each in memories if shared.get(f"m{each['id']}") not in shown][:_MOST_MEMORIES]
+    rows = [_memory(each, contradicted(store, project_id, each["text"], decisions)) for each in unshown]
+    return rows + [_conversation(each, several=len(asked) > 1) for each in exchanges]
+
+
+def _memory(memory: Row, against: dict[str, str]) -> Row:
+    text = shorten(memory["text"], WIDTH)
+    for decision, statement in list(against.items())[:1]:
+        text += f" CONFLICTS with decision {decision}: {shorten(statement, WIDTH // 2)}"
+    row = row_of("memory", text, f"{memory['type']}, {day(memory['at'])}", id=f"m{memory['id']}")
+    return row | {"conflicts_with": list(against)}
+
+
+def _conversation(exchange: Row, *, several: bool) -> Row:
+    said = [shorten(_prose(exchange["prompt"]), _PROMPT_WIDTH), shorten(_prose(exchange["last"]), _REPLY_WIDTH)]
+    text = " → ".join(f'"{each}"' for each in said if each) or "No words were exchanged."
+    names = some_of([posixpath.basename(name) for name in exchange["names"]], 2) if several else "it"
+    touch = f"edited {names}" if exchange["changed"] else f"on {names}" if several else ""
+    return row_of("conversation", text, ", ".join(filter(None, (day(exchange["at"]), touch))), id=f"e{exchange['id']}")
+
+
+def _prose(text: str) -> str:
+    """The opening, without code, Markdown and pleasantries."""
+    plain = _MARKUP.sub("", _CODE_BLOCK.sub("", text[:4000])).strip()
+    # A heading or an item ends with its line, which one line would not show.
+    return re.sub(r"(?<=[\w`)])[ \t]*\n\s*", "; ", _PREAMBLE.sub("", plain) or plain)

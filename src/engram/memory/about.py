@@ -1,0 +1,167 @@
+"""The exchanges and memories that bear on some files, most telling first."""
+
+import json
+import math
+import posixpath
+from collections import defaultdict
+from typing import NamedTuple
+
+from engram.core.answer import Row
+from engram.core.clock import DAY, FOREVER
+from engram.memory import index
+from engram.memory.linking import Linker, short_name
+from engram.memory.terms import search_terms
+from engram.store.database import Store
+
+# Only the newest are weighed: older ones would have faded anyway.
+_MOST_TOUCHES = 400
+_MOST_MENTIONS = 60
+_MOST_READ = 80
+_MOST_NAMES = 40
+_HALF_LIFE = 60 * DAY
+# What was learned while editing more files than this is not about any one of them.
+_FEW_FILES = 4
+_FEW_WORDS = 6
+_MOST_OF_THE_WORDS = 0.6
+
+_TOUCHES = """
+    SELECT exchanges.id, at, folder, path, edited FROM exchange_files
+    CROSS JOIN exchanges ON exchanges.id = exchange_id CROSS JOIN conversations ON conversations.id = conversation_id
+    WHERE exchanges.project_id = :project AND at <= :until AND {condition} ORDER BY exchange_id DESC LIMIT :limit"""
+_BY_NAME = _TOUCHES.format(condition="name = :text")
+_BY_FOLDER = _TOUCHES.format(condition="instr('/' || folder || '/' || path, :text)")
+
+_MENTIONS = """
+    SELECT item, at, text FROM chunk_words CROSS JOIN chunks ON id = chunk_words.rowid
+    WHERE chunk_words MATCH :phrase AND project_id = :project AND kind = 'exchange' AND at <= :until
+    AND instr(text, :name) ORDER BY chunk_words.rowid DESC LIMIT :limit"""
+
+_EDITED = "(SELECT count(*) FROM exchange_files WHERE exchange_id = exchanges.id AND edited)"
+
+_EXCHANGES = f"""
+    SELECT exchanges.id, conversation_id, agent, delegated, at, prompt, reply, parts, {_EDITED} AS edited
+    FROM json_each(?) CROSS JOIN exchanges ON exchanges.id = value
+    CROSS JOIN conversations ON conversations.id = conversation_id"""
+
+_MEMORY = "memories.id, memories.type, memories.text, origin, pinned, importance, memories.at, confirmed_at"
+_HELD = "memories.project_id = :project AND status = 'active' AND memories.at <= :until"
+
+_NAMING = f"""
+    SELECT {_MEMORY} FROM memories
+    WHERE {_HELD} AND EXISTS (SELECT 1 FROM json_each(:names) WHERE instr(text, value))"""
+
+# A preference is about how to work, wherever it was said.
+_DRAWN = f"""
+    SELECT {_MEMORY}, exchanges.id AS exchange, {_EDITED} AS edited FROM json_each(:exchanges)
+    CROSS JOIN exchanges ON exchanges.id = value CROSS JOIN memory_sources ON exchange_id = exchanges.id
+    CROSS JOIN memories ON memories.id = memory_id WHERE {_HELD} AND memories.type != 'preference'"""
+
+
+class Touch(NamedTuple):
+    names: set[str]
+    edited: set[str]
+
+
+def touches(linker: Linker, until: int = FOREVER, most: int = _MOST_TOUCHES) -> dict[int, Touch]:
+    """By exchange, what its tools used and what they edited. A `most` of -1 is no limit."""
+    searches = {
+        (_BY_FOLDER, f"/{link.path}/") if link.is_folder else (_BY_NAME, posixpath.basename(link.path))
+        for link in linker.links
+    }
+    found: dict[int, Touch] = defaultdict(lambda: Touch(set(), set()))
+    for sql, text in sorted(searches):
+        given = {"project": linker.project_id, "until": until, "text": text, "limit": most}
+        for exchange, at, folder, path, edited in linker.store.rows(sql, given):
+            if names := linker.touched(folder, path, at):
+                found[exchange].names.update(names)
+                found[exchange].edited.update(names if edited else ())
+    return dict(found)
+
+
+def mentions(linker: Linker, until: int = FOREVER, most: int = _MOST_MENTIONS) -> set[int]:
+    """The exchanges in which someone names one of the files."""
+    found = set()
+    for name in list(dict.fromkeys(map(short_name, linker.links)))[:_MOST_NAMES]:
+        if phrase := " ".join(search_terms(name)).replace('"', " "):
+            given = {"project": linker.project_id, "until": until, "name": name, "limit": most, "phrase": f'"{phrase}"'}
+            rows = linker.store.rows(_MENTIONS, given)
+            found |= {int(item[1:]) for item, at, text in rows if linker.named(text, at)}
+    return found
+
+
+def exchanges_about(linker: Linker, touched: dict[int, Touch], until: int, limit: int) -> list[Row]:
+    """The best exchange of each conversation, with the `names` that it is about and the agent's `last` message."""
+    editing = sorted(touched, key=lambda each: (not touched[each].edited, -each))[:_MOST_READ]
+    naming = sorted(mentions(linker, until), reverse=True)[:_MOST_READ]
+    rows = linker.store.records(_EXCHANGES, (json.dumps(list({*editing, *naming})),))
+    newest = max((row["at"] for row in rows), default=0)
+    for row in rows:
+        _weigh(linker, row, touched.get(row["id"], Touch(set(), set())))
+        row["score"] *= 0.25 + 0.5 ** ((newest - row["at"]) / _HALF_LIFE)
+    best: dict[int, Row] = {}
+    for row in sorted(rows, key=lambda row: (-row["score"], -row["id"])):
+        best.setdefault(row["conversation_id"], row)
+    return list(best.values())[:limit]
+
+
+def _weigh(linker: Linker, row: Row, touch: Touch) -> None:
+    _, _, _, length = json.loads(row["parts"])[-1] if row["reply"] else (0, 0, 0, 0)
+    row["last"] = row["reply"][-length:]
+    asked, told = (linker.named(row[key], row["at"]) for key in ("prompt", "last"))
+    row["names"] = sorted(touch.edited or asked | told or touch.names or linker.named(row["reply"], row["at"]))
+    row["changed"] = bool(touch.edited)
+    focus = math.sqrt(len(touch.edited) / max(1, row["edited"]))
+    row["score"] = 0.1 + focus + 0.2 * bool(touch.names) + 0.4 * bool(asked) + 0.3 * bool(told)
+    # "Yes, do that" says nothing out of its conversation, and a subagent's prompt is not the person's.
+    if row["delegated"] or len(row["prompt"].split(maxsplit=_FEW_WORDS)) < _FEW_WORDS or not row["last"]:
+        row["score"] *= 0.4
+
+
+def memories_about(linker: Linker, touched: dict[int, Touch], until: int) -> list[Row]:
+    """Those that name one of the files, and then those learned while editing it; each with those `names`."""
+    store, given = linker.store, {"project": linker.project_id, "until": until}
+    found: dict[int, Row] = {}
+    for row in store.records(_NAMING, given | {"names": json.dumps(list(set(map(short_name, linker.links))))}):
+        if names := linker.named(row["text"], row["at"]):
+            found[row["id"]] = row | {"names": sorted(names), "score": 1 + row["pinned"] + row["importance"]}
+    editing = [exchange for exchange, touch in touched.items() if touch.edited]
+    for row in store.records(_DRAWN, given | {"exchanges": json.dumps(editing)}):
+        edited = touched[row["exchange"]].edited
+        if row["edited"] <= _FEW_FILES * len(edited) or any(link.is_folder for link in linker.links):
+            score = row["importance"] * len(edited) / row["edited"]
+            found.setdefault(row["id"], row | {"names": sorted(edited), "score": score})
+    return sorted(found.values(), key=lambda row: (-row["score"], -row["confirmed_at"], row["id"]))
+
+
+def memories_matching(store: Store, project_id: int, words: str, until: int) -> list[Row]:
+    """Those that hold most of the words, best first. No model is loaded, so that a project question stays fast."""
+    asked = list(dict.fromkeys(search_terms(words)))[:_MOST_NAMES]
+    found = index.match(store, index.Scope(project_id, ["memory"]), index.frequencies(store, asked), _MOST_NAMES)
+    sql = f"""
+        SELECT {_MEMORY}, terms FROM json_each(:chunks) AS given CROSS JOIN chunks ON chunks.id = value
+        CROSS JOIN memories ON memories.id = CAST(substr(item, 2) AS INTEGER) WHERE {_HELD} ORDER BY given.key"""
+    rows = store.records(sql, {"project": project_id, "until": until, "chunks": json.dumps(list(found))})
+    matching = (row for row in rows if len(set(row["terms"].split()) & set(asked)) > _MOST_OF_THE_WORDS * len(asked))
+    return list({row["id"]: row | {"names": []} for row in matching}.values())
+
+
+def foremost_memories(store: Store, project_id: int, until: int, limit: int) -> list[Row]:
+    """For the project as a whole."""
+    sql = f"""
+        SELECT {_MEMORY} FROM memories WHERE {_HELD}
+        ORDER BY pinned DESC, importance DESC, confirmed_at DESC, id DESC LIMIT :limit"""
+    return [row | {"names": []} for row in store.records(sql, {"project": project_id, "until": until, "limit": limit})]
+
+
+def latest_exchanges(store: Store, project_id: int, until: int, limit: int) -> list[Row]:
+    """For the project as a whole: where each of the last conversations was left."""
+    sql = """
+        SELECT exchanges.id FROM exchanges CROSS JOIN conversations ON conversations.id = conversation_id
+        WHERE exchanges.project_id = ? AND at <= ? AND NOT delegated AND reply != '' AND length(prompt) > 30
+        ORDER BY at DESC LIMIT ?"""
+    newest = [each for (each,) in store.rows(sql, (project_id, until, _MOST_READ))]
+    latest: dict[int, Row] = {}
+    for row in sorted(store.records(_EXCHANGES, (json.dumps(newest),)), key=lambda row: -row["at"]):
+        last = row["reply"][-json.loads(row["parts"])[-1][3] :]
+        latest.setdefault(row["conversation_id"], row | {"last": last, "names": [], "changed": False})
+    return list(latest.values())[:limit]
