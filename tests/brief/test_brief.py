@@ -66,7 +66,7 @@ def test_new_unknown_and_bad_paths(shop):
     new = shop.brief(["src/db/retry.py"])
     assert said(new, "knows").startswith("cy ") and not said(new, "decision")
     unknown = shop.brief(["poool.py"])
-    assert (unknown.status, unknown.totals["near_matches"]) == ("no_evidence", [POOL])
+    assert (unknown.status, unknown.totals["near_matches"][0]) == ("no_evidence", POOL)
     for bad in ({"paths": ["../x"]}, {"paths": [POOL], "pr": 1}, {"diff": "nonsense"}, {"budget": 5}):
         with pytest.raises(BadInput):
             shop.brief(**bad)

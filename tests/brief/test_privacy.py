@@ -4,6 +4,7 @@ import pytest
 
 from engram import BadInput
 from tests.support.command import column, run
+from tests.support.graphs import contents
 from tests.support.transcripts import bytes_on_disk
 
 POOL = "src/db/pool.py"
@@ -11,9 +12,7 @@ SECRET = "In pool.py, wombat cursors are closed by hand"
 
 
 def whole_graph(engram):
-    graph = engram.inquire().graph
-    nodes, edges = (graph.read(f"MATCH {each} RETURN properties(it) AS it") for each in ("(it)", "()-[it]->()"))
-    return str(nodes + edges)
+    return str(contents(engram.inquire().graph))
 
 
 def all_that_is_public(engram):
@@ -71,9 +70,9 @@ def test_why_marks_private_rows_and_flags_a_conflict(shop):
     def shown(subject, **options):
         return [(row["id"], row["status"], row["private"]) for row in shop.why(subject, **options).rows]
 
-    public = (decision, "in_force", False)
-    assert shown(POOL) == shown("db/connections.py") == [public, (agreeing["id"], "private", True)]
-    assert shown("wombat cursors") == [(agreeing["id"], "private", True)]
+    public, private = (decision, "in_force", False), [(each["id"], "private", True) for each in (clashing, agreeing)]
+    assert shown(POOL) == shown("db/connections.py") == [public, *private]
+    assert shown("wombat cursors") == private[1:]
     assert shown(POOL, limit=1) == shown(POOL, as_of="2024-06-01") == [public]
     assert shop.why("connection pool").rows[1]["conflicts_with"] == [decision]
     assert shop.recall("connection pool", kind="memory").rows[0]["conflicts_with"] == [decision]

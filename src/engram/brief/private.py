@@ -11,7 +11,6 @@ from engram.core.text import shorten, some_of
 from engram.memory import about
 from engram.memory.contradicting import contradicted
 from engram.memory.linking import Linker
-from engram.memory.sharing import shared_as
 from engram.store.database import Store
 
 _MOST_MEMORIES = 8
@@ -40,9 +39,10 @@ def private_rows(
         else:
             memories = about.foremost_memories(store, project_id, until, _MOST_MEMORIES)
             exchanges = about.latest_exchanges(store, project_id, until, 2)
-    shared, shown = shared_as(store), {row["id"] for row in decisions}
-    unshown = [each for each in memories if shared.get(f"m{each['id']}") not in shown][:_MOST_MEMORIES]
-    rows = [_memory(each, contradicted(store, project_id, each["text"], decisions)) for each in unshown]
+    memories = about.unshown(store, about.memories_against(store, project_id, decisions, until) + memories, decisions)
+    rows = [
+        _memory(each, contradicted(store, project_id, each["text"], decisions)) for each in memories[:_MOST_MEMORIES]
+    ]
     return rows + [_conversation(each, several=len(asked) > 1) for each in exchanges]
 
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from engram.core.answer import Row
 from engram.core.clock import DAY, FOREVER
 from engram.memory import index
+from engram.memory.contradicting import in_conflict
 from engram.memory.linking import Linker, short_name
+from engram.memory.sharing import shared_as
 from engram.memory.terms import search_terms
 from engram.store.database import Store
 
@@ -18,6 +20,7 @@ _MOST_TOUCHES = 400
 _MOST_MENTIONS = 60
 _MOST_READ = 80
 _MOST_NAMES = 40
+_MOST_COMPARED = 4
 _HALF_LIFE = 60 * DAY
 # What was learned while editing more files than this is not about any one of them.
 _FEW_FILES = 4
@@ -143,6 +146,28 @@ def memories_matching(store: Store, project_id: int, words: str, until: int) -> 
     rows = store.records(sql, {"project": project_id, "until": until, "chunks": json.dumps(list(found))})
     matching = (row for row in rows if len(set(row["terms"].split()) & set(asked)) > _MOST_OF_THE_WORDS * len(asked))
     return list({row["id"]: row | {"names": []} for row in matching}.values())
+
+
+def memories_against(store: Store, project_id: int, decisions: list[Row], until: int) -> list[Row]:
+    """Those that conflict with one of the decisions, whether or not they name a file."""
+    given = {"project": project_id, "until": until}
+    if not decisions or not store.value(f"SELECT 1 FROM memories WHERE {_HELD} LIMIT 1", given):
+        return []
+    from engram.memory.knowledge.consolidation import related
+
+    sql = f"SELECT {_MEMORY} FROM json_each(:ids) CROSS JOIN memories ON memories.id = value WHERE {_HELD}"
+    found = {}
+    for statement in (decision["statement"] for decision in decisions):
+        likeliest = json.dumps(related(store, project_id, statement, FOREVER)[:_MOST_COMPARED])
+        rows = store.records(sql, given | {"ids": likeliest})
+        found |= {row["id"]: row | {"names": []} for row in rows if in_conflict(statement, row["text"])}
+    return list(found.values())
+
+
+def unshown(store: Store, memories: list[Row], decisions: list[Row]) -> list[Row]:
+    """Each once, and none that was shared as one of these decisions."""
+    shared, shown = shared_as(store), {row["id"] for row in decisions}
+    return list({each["id"]: each for each in memories if shared.get(f"m{each['id']}") not in shown}.values())
 
 
 def foremost_memories(store: Store, project_id: int, until: int, limit: int) -> list[Row]:

@@ -27,7 +27,7 @@ def contradicted(store: Store, project_id: int, text: str, others: Iterable[Row]
     with unless_busy(store):
         index_decisions(store, project_id)
     candidates = {row["id"]: row["statement"] for row in others} | _sharing_words(store, project_id, text)
-    return {key: statement for key, statement in candidates.items() if _conflict(statement, text[:_LONGEST])}
+    return {key: statement for key, statement in candidates.items() if in_conflict(statement, text)}
 
 
 def flag(store: Store, project_id: int, answer: Answer) -> Answer:
@@ -52,7 +52,7 @@ def _sharing_words(store: Store, project_id: int, text: str) -> dict[str, str]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _conflict(statement: str, memory: str) -> bool:
+def in_conflict(statement: str, memory: str) -> bool:
     from engram.decisions.conflict import compare
 
-    return compare(statement, memory).relation == "conflict"
+    return compare(statement, memory[:_LONGEST]).relation == "conflict"

@@ -57,7 +57,6 @@ def join_to_why(session: Session, answer: Answer, arguments: dict[str, Any]) -> 
 def _memories(store: Store, project_id: int, answer: Answer, subject: str, until: int) -> list[Row]:
     from engram.memory import about
     from engram.memory.linking import Linker
-    from engram.memory.sharing import shared_as
 
     path = answer.totals.get("path") or (subject if re.fullmatch(r"\S*[./]\S*", subject) else "")
     if path:
@@ -65,13 +64,10 @@ def _memories(store: Store, project_id: int, answer: Answer, subject: str, until
         found = about.memories_about(linker, about.touches(linker, until), until)
     else:
         found = [] if _AN_ID.fullmatch(subject) else about.memories_matching(store, project_id, subject, until)
-    shared, shown = shared_as(store), {row["id"] for row in answer.rows}
     # What a person chose to keep counts whatever its type; of what was extracted, only what gives a reason or a rule.
-    return [
-        each
-        for each in found
-        if (each["origin"] == "person" or each["type"] != "fact") and shared.get(f"m{each['id']}") not in shown
-    ]
+    reasons = [each for each in found if each["origin"] == "person" or each["type"] != "fact"]
+    in_force = [row for row in answer.rows if row["status"] == "in_force"]
+    return about.unshown(store, about.memories_against(store, project_id, in_force, until) + reasons, answer.rows)
 
 
 def _as_decision(store: Store, memory: Row) -> Row:

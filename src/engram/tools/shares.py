@@ -1,5 +1,6 @@
 """Shares a memory and takes it back: the record is kept here, and the statement goes to the project."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engram.core.answer import Answer
@@ -10,7 +11,7 @@ from engram.memory.contradicting import contradicted, warning
 from engram.memory.decisions import index_decisions
 from engram.memory.sharing import Shareable
 from engram.sources.git.program import git_text
-from engram.store.projects import project_with_id
+from engram.store.projects import project_with_id, repositories
 
 if TYPE_CHECKING:
     from engram.tools.sharing_tools import SharingTools
@@ -20,15 +21,13 @@ def share(session: "SharingTools", memory: Shareable, paths: list[str]) -> Answe
     store, item, session = session.store, f"m{memory.number}", _on_its_project(session, memory)
     if memory.status != "active":
         raise BadInput(f"{item} is {memory.status}, so it no longer holds: share one from `engram memories`")
-    here = session.checkout_here
-    author = git_text(here.folder, "config", "user.name", accept=(0, 1)) if here else ""
     try:
         answer = session.publish(
             memory.text,
             sharing.key_for(store, memory),
             paths=[session.project_path(path) for path in paths],
             guesses=[] if paths else sharing.likely_paths(store, memory),
-            author=author or None,
+            author=_own_name(session, memory),
             supersedes=sharing.replaced_decisions(store, memory),
         )
     except BadInput:
@@ -54,6 +53,14 @@ def unshare(session: "SharingTools", memory: Shareable) -> Answer:
         index_decisions(session.store, memory.project_id)
     summary = f"{item} is private again." if memory.key else f"{item} was not shared."
     return Answer(summary=summary, rows=[{"id": item, "text": memory.text, "decision": None, "paths": []}])
+
+
+def _own_name(session: "SharingTools", memory: Shareable) -> str | None:
+    """As git has it for the project's repository."""
+    folders = [Path(each.folder) for each in repositories(session.store, memory.project_id)]
+    folders += [session.checkout_here.folder] if session.checkout_here else []
+    folder = next((each for each in folders if each.is_dir()), None)
+    return (git_text(folder, "config", "user.name", accept=(0, 1, 128)).strip() if folder else "") or None
 
 
 def _on_its_project(session: "SharingTools", memory: Shareable) -> "SharingTools":

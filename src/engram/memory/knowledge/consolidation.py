@@ -57,7 +57,7 @@ type Weighed = list[tuple[int, Verdict]]
 def weigh(store: Store, statement: Statement, judge: Judge) -> Weighed:
     """The memories that a statement repeats or contradicts. Models are slow, so call this outside a transaction."""
     weighed = []
-    for other in _memories(store, _related(store, statement)):
+    for other in _memories(store, related(store, statement.project_id, statement.text, statement.at)):
         if statement.exchange_id and _quote_in(store, other.id, statement.exchange_id) is not None:
             # What one exchange says in two sentences is no conflict.
             continue
@@ -119,13 +119,14 @@ def _keys(project_id: int, text: str) -> list[int]:
     return [digest(project_id, subject) for subject in subjects_of(text)]
 
 
-def _related(store: Store, statement: Statement) -> list[int]:
+def related(store: Store, project_id: int, text: str, at: int) -> list[int]:
+    """The memories that a text is likeliest to repeat or contradict, of those that held at that time."""
     sql = """
         SELECT memory_id FROM memory_keys CROSS JOIN memories ON id = memory_id
         WHERE key = ? AND (status != 'superseded' OR confirmed_at >= ?)"""
     shared: dict[int, float] = {}
-    for key in _keys(statement.project_id, statement.text):
-        holders = store.rows(sql, (key, statement.at))
+    for key in _keys(project_id, text):
+        holders = store.rows(sql, (key, at))
         for (number,) in holders:
             shared[number] = shared.get(number, 0) + 1 / math.log(2 + len(holders))
     return sorted(shared, key=lambda number: (-shared[number], -number))[:_MOST_COMPARED]
