@@ -156,7 +156,7 @@ def memories_against(store: Store, project_id: int, decisions: list[Row], until:
     from engram.memory.knowledge.consolidation import related
 
     sql = f"SELECT {_MEMORY} FROM json_each(:ids) CROSS JOIN memories ON memories.id = value WHERE {_HELD}"
-    found = {}
+    found: dict[int, Row] = {}
     for statement in (decision["statement"] for decision in decisions):
         likeliest = json.dumps(related(store, project_id, statement, FOREVER)[:_MOST_COMPARED])
         rows = store.records(sql, given | {"ids": likeliest})
