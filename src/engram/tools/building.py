@@ -25,10 +25,11 @@ from engram.store import projects, workplaces
 from engram.store.projects import Project
 from engram.threads import build as threads
 from engram.threads.joining import join_threads
+from engram.tools import erasure
 from engram.tools.session import Session
 
 # In order, after the threads: each reads what those before it stored.
-_STEPS = (governance.update, decisions.update, ranking.update)
+_STEPS = (governance.update, erasure.update, decisions.update, ranking.update)
 
 
 class Source(NamedTuple):

@@ -7,7 +7,9 @@ from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
 from engram.core.text import count, listing
+from engram.history.roster import require_person
 from engram.store.projects import Project, repositories
+from engram.tools import erasure
 from engram.tools.session import Session
 
 _HOLDINGS = {
@@ -35,6 +37,28 @@ def remove_project(session: Session, project: Project, *, confirmed: bool) -> An
         if clone.is_relative_to((settings.cache_folder() / "clones").resolve()):
             shutil.rmtree(clone, ignore_errors=True)
     return Answer(summary=f"Removed {what}.", rows=[{"project": project.name}])
+
+
+def remove_person(session: Session, spelling: str, *, confirmed: bool) -> Answer:
+    store, project = session.store, session.current_project()
+    session.graphs.check_writable(project)
+    person = require_person(session.inquire(), spelling)
+    own = "author_id IN (SELECT id FROM signatures WHERE person_id = ?)"
+    held = {
+        noun: store.value(f"SELECT count(*) FROM {noun}s WHERE {own}", (person["id"],)) for noun in ("post", "answer")
+    }
+    if not confirmed:
+        names = listing(list(dict.fromkeys([person["person"], *person["names"]])))
+        raise BadInput(f"this would erase {names}{_with(held)} from {project.name} for good: add --yes")
+    erasure.remove_person(store, project.id, person["id"])
+    store.scrub()
+    session.graphs.of(project).discard()
+    session.inquire()
+    return Answer(
+        summary=f"Removed {person['person']}{_with(held)} from {project.name}.",
+        rows=[{"person": person["person"]}],
+        notes=["The repository, its clones, earlier exports and your own conversations are left as they are."],
+    )
 
 
 def _with(held: dict[str, int]) -> str:

@@ -78,6 +78,20 @@ class UpkeepTools(Session):
 
         return remove_project(self, self.for_project(name).current_project(), confirmed=yes)
 
+    @tool(command="remove person", effect="destroy", private=True, local=True)
+    def remove_person(self, person: str, *, yes: bool = False) -> Answer:
+        """Erase someone's names, posts and answers from a project, now and in every later build.
+
+        Their commits stay, under no name and counted for nobody. Your own conversations are left as they are.
+
+        Args:
+            person: Their handle or name.
+            yes: Really do it. Without this, it only says what would go.
+        """
+        from engram.tools.removal import remove_person
+
+        return remove_person(self, person, confirmed=yes)
+
     def _transferred(self, sentence: str, rows: int) -> Answer:
         names = [project.name for project in all_projects(self.store)]
         summary = sentence.replace("{}", f"{count(len(names), 'project')} ({count(rows, 'row')})", 1)
