@@ -27,13 +27,14 @@ MATCH (issue:Issue) WHERE issue.at <= $until
 WITH issue ORDER BY issue.at DESC, issue.id DESC LIMIT $most
 MATCH (issue)-[:INDEXED_AS]->(terms:IssueTerms)
 OPTIONAL MATCH (issue)<-[:FIXES]-(change:Change) WHERE change.at <= $as_of
-RETURN issue.id AS id, issue.at AS at, terms.head AS head, terms.body AS body, issue.labels AS labels,
-       collect(change.id) AS fixes"""
+RETURN issue.id AS id, issue.at AS at, issue.title AS title, terms.head AS head, terms.body AS body,
+       issue.labels AS labels, collect(change.id) AS fixes"""
 
 
 class Issue(NamedTuple):
     id: int
     at: int
+    title: str
     terms: IssueTerms
     labels: tuple[str, ...]
     # Change ids.
@@ -57,7 +58,7 @@ class Matches(NamedTuple):
 def read_issues(inquiry: Inquiry, until: int, most: int = MOST_ISSUES) -> list[Issue]:
     return [
         Issue(
-            row["id"], row["at"], IssueTerms(row["head"], row["body"]),
+            row["id"], row["at"], row["title"], IssueTerms(row["head"], row["body"]),
             tuple(label for label in row["labels"] or () if not _OUTCOME.search(label)), tuple(row["fixes"]),
         )
         for row in inquiry.rows(_ISSUES, until=until, most=most)

@@ -92,7 +92,7 @@ def _cell(key: str, value: Any) -> str:
     if value is True:
         return "yes"
     if isinstance(value, float):
-        return f"{value:.0%}" if key.endswith("share") else f"{value:.2f}"
+        return f"{value:.0%}" if key.endswith("share") else f"{value:.{1 if key.startswith('hit@') else 2}f}"
     if isinstance(value, int):
         return f"{value:,}" if not key.endswith(("id", "number", "year")) else str(value)
     if isinstance(value, list):
