@@ -11,11 +11,10 @@ from engram.history.limits import note_limits
 from engram.history.roster import person_node
 from engram.history.scope import Unresolved
 from engram.leaving.difference import difference, first_of_each_kind, some
-from engram.leaving.loss import nothing_to_lose, trace_loss
+from engram.leaving.loss import heir_names, nothing_to_lose, trace_loss
 from engram.leaving.meter import Exposure, Loss, find_leavers, measure_loss
 from engram.leaving.rules import Seat, seats
-from engram.leaving.standing import survey
-from engram.ranking.heirs import likely_heirs
+from engram.leaving.standing import Survey, survey
 
 _LEAVE = """
 CREATE (scenario:Scenario {id: 'what-if'}) WITH scenario
@@ -45,17 +44,15 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
         inquiry.link(Node("Scenario", f"without {listing(leavers)}"), "REMOVES", person_node(person["person"]))
         if person["departed"]:
             inquiry.note(f"{person['person']} is marked as departed already, so they make no difference here.")
-    held = {module.id: before.holders(module) for module in before.modules}
-    thinned = [each for each in lost.exposures if len(after.holders(each.module)) < min(2, len(held[each.module.id]))]
-    heirs = likely_heirs(inquiry, [each.module.id for each in thinned[:limit]], leavers)
-    modules = [
-        _module(
-            each, held[each.module.id], after.holders(each.module), [h.person for h in heirs.get(each.module.id, [])]
-        )
-        for each in thinned
-    ]
+    thinned, outranked = _hit(lost, before, after)
+    shown = [*thinned[:limit], *outranked[:limit]]
+    heirs = heir_names(inquiry, lost, shown)
+    modules, leads = (
+        [_module(each, before, after, heirs.get(each.module.id, [])) for each in group]
+        for group in (thinned, outranked)
+    )
     rules, docs = _rules(inquiry, seats_before, seats_after), list(_docs(lost))
-    trace_loss(inquiry, lost, thinned[:limit])
+    trace_loss(inquiry, lost, shown)
     totals = {
         "meter": lost.meter,
         "people": leavers,
@@ -63,25 +60,41 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
         "bus_factor": len(after.key_people()),
         "one_person": sum(len(row["after"]) == 1 for row in modules),
         "nobody": sum(not row["after"] for row in modules),
+        "best_knower": len(leads),
         "rules": sum(not row["after"] for row in rules),
         "docs": len(docs),
     }
-    return inquiry.answer(_summary(totals), first_of_each_kind(inquiry, limit, modules, rules, docs), totals)
+    return inquiry.answer(_summary(totals), first_of_each_kind(inquiry, limit, modules, leads, rules, docs), totals)
 
 
-def _module(exposure: Exposure, before: list[str], after: list[str], heirs: list[str]) -> Row:
-    effect = f"left with {after[0] if after else 'nobody'}"
-    effect += f"; likely {'heir' if len(heirs) == 1 else 'heirs'} {listing(heirs)}" if heirs else ""
-    more = {"heirs": heirs, "share": round(exposure.share, 4), "importance": exposure.module.importance}
-    return difference("module", exposure.module.name, effect, before, after, **more)
+def _hit(lost: Loss, before: Survey, after: Survey) -> tuple[list[Exposure], list[Exposure]]:
+    """The modules left with one person or nobody, and those that only lose whoever knows them best."""
+    leaving = set(lost.leavers) - before.presence.departed
+    thinned, outranked = [], []
+    for each in sorted(lost.exposures, key=lambda each: -each.module.weight * each.share):
+        holders = [person for person in each.module.holders if person in leaving or person in after.presence.active]
+        if leaving.intersection(holders) and len(after.holders(each.module)) <= 1:
+            thinned.append(each)
+        elif leaving.intersection(holders[:1]):
+            outranked.append(each)
+    return thinned, outranked
+
+
+def _module(exposure: Exposure, before: Survey, after: Survey, heirs: list[str]) -> Row:
+    module = exposure.module
+    left = after.holders(module)
+    state = "loses whoever knows it best" if len(left) > 1 else f"left with {left[0] if left else 'nobody'}"
+    effect = f"{state} ({exposure.share:.0%} goes)" + (f"; likely {listing(heirs, 'or')}" if heirs else "")
+    more = {"heirs": heirs, "share": round(exposure.share, 4), "importance": module.importance}
+    return difference("module", module.name, effect, before.holders(module), left, **more)
 
 
 def _rules(inquiry: Inquiry, before: list[Seat], after: list[Seat]) -> list[Row]:
     rows = []
     for old, new in sorted(zip(before, after, strict=True), key=lambda pair: len(pair[1].approvers)):
-        if new.approves and len(new.approvers) <= 1 and (new.approvers != old.approvers or not new.approvers):
-            effect = f"only {new.approvers[0]} is left to approve" if new.approvers else "no active approver"
-            effect += f"; {some(new.inherited)} can from a rule above" if new.inherited else ""
+        if new.approves and (new.approvers != old.approvers or not new.approvers):
+            effect = f"left to {some(new.approvers)} to approve" if new.approvers else "no active approver"
+            effect += f"; {some(new.inherited)} can from a rule above" if new.inherited and not new.approvers else ""
             rows.append(difference("rule", new.rule.name, effect, old.approvers, new.approvers, url=new.rule.url))
             if len(rows) <= 5:
                 inquiry.link(person_node(new.listings[0].name), "APPROVER_IN", rule_node(new.rule))
@@ -103,6 +116,7 @@ def _summary(totals: Row) -> str:
     return (
         f"Without {listing(totals['people'])}, {totals['meter']:.1f}% of what is known about the code is lost: "
         f"{count(totals['one_person'], 'module is', 'modules are')} left with one person and {totals['nobody']:,} "
-        f"with nobody, {count(totals['rules'], 'rule has', 'rules have')} no active approver, and "
+        f"with nobody, {totals['best_knower']:,} more without whoever knows them best, "
+        f"{count(totals['rules'], 'rule has', 'rules have')} no active approver, and "
         f"{count(totals['docs'], 'doc needs', 'docs need')} rewriting."
     )

@@ -10,7 +10,7 @@ from engram.history.limits import note_limits
 from engram.history.roster import person_node
 from engram.leaving.difference import some
 from engram.leaving.risk import no_modules
-from engram.leaving.standing import NOBODY, ONE_PERSON, SHARED, Survey, survey
+from engram.leaving.standing import NOBODY, ONE_PERSON, SHARED, Module, Survey, survey
 
 # Someone with less of the project's knowledge than this was passing through.
 _NOTABLE_SHARE = 0.01
@@ -68,11 +68,17 @@ def _became_fragile(before: Survey, after: Survey) -> list[Row]:
     for module in after.fragile:
         old = earlier.get(module.id)
         if old is None:
-            rows.append(_row("fragile", "new") | after.row(module))
+            rows.append(_fragile(after, module, "new"))
         elif _ORDER.index(after.risk(module)) > _ORDER.index(before.risk(old)):
             gone = [person for person in before.holders(old) if person not in after.holders(module)]
-            rows.append(_row("fragile", f"lost {some(gone)}") | after.row(module))
+            rows.append(_fragile(after, module, f"lost {some(gone)}"))
     return rows
+
+
+def _fragile(found: Survey, module: Module, cause: str) -> Row:
+    holders = found.holders(module)
+    detail = f"{cause}; rests on {holders[0] if holders else 'nobody still active'}"
+    return _row("fragile", detail, path=module.name, holders=holders)
 
 
 def _decisions(inquiry: Inquiry, ids: list[str]) -> list[Row]:

@@ -1,18 +1,39 @@
 """The docs that reversing a decision would make wrong."""
 
 from engram.core.answer import Row
+from engram.core.text import listing
+from engram.decisions.stale import stale_docs
 from engram.graph.inquiry import Inquiry
-from engram.leaving.difference import difference
+from engram.history.scope import show
+from engram.leaving.difference import difference, some
 
-_WRITTEN_WITH_IT = """
+# The id, on a fork, of the decision that reverses another.
+REVERSAL = "what-if"
+
+_RECORDING_IT = """
+MATCH (decision:Decision {id: $id})-[:DECIDED_IN]->(proposal:Proposal)
+RETURN proposal.repository AS repository, proposal.path AS path, '' AS change
+UNION
 MATCH (decision:Decision {id: $id})-[:DECIDED_IN]->(change:Change) WITH change
-MATCH (change)-[touch:TOUCHES]->(file:File) WHERE file.kind = 'doc' AND NOT file.hub AND touch.weight > 0
-  AND file.valid_from <= $as_of AND $as_of < file.valid_to
-RETURN file.name AS path, change.name AS change ORDER BY path"""
+MATCH (change)-[touch:TOUCHES]->(file:File) WHERE touch.weight > 0 WITH change, file
+MATCH (doc:Doc {id: file.id})
+RETURN doc.repository AS repository, doc.path AS path, change.name AS change"""
 
 
-def docs_affected(inquiry: Inquiry, supposed: Inquiry, decision: Row) -> list[Row]:
+def docs_affected(inquiry: Inquiry, supposed: Inquiry, decision: str) -> list[Row]:
+    """Those that record the decision, then those that its reversal makes stale on the fork."""
+    effects = {
+        show(inquiry, row["repository"], row["path"]): (
+            f"written with it, in {row['change']}" if row["change"] else "the proposal that records it"
+        )
+        for row in inquiry.rows(_RECORDING_IT, id=decision)
+    }
+    for doc in stale_docs(supposed):
+        for missed in doc["missed"]:
+            if missed["id"] == REVERSAL:
+                effects.setdefault(doc["path"], f"describes {some(missed['modules'], 2)}: {listing(missed['topics'])}")
+    stale = {doc["path"] for doc in stale_docs(inquiry)} if effects else set()
     return [
-        difference("doc", row["path"], f"written with it, in {row['change']}", "current", "stale")
-        for row in inquiry.rows(_WRITTEN_WITH_IT, id=decision["id"])
+        difference("doc", path, f"to rewrite: {effect}", "stale" if path in stale else "current", "stale")
+        for path, effect in effects.items()
     ]

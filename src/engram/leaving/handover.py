@@ -58,7 +58,7 @@ def _module(succession: Succession) -> Row:
     heir = succession.heir
     reasons = list(heir.reasons) if heir else ["nobody active has worked near it"]
     if succession.spared:
-        reasons.append(f"{succession.spared} is likelier, but takes enough already")
+        reasons.append(f"takes load off {succession.spared}")
     chosen = {"heir": heir and heir.person, "reasons": reasons, "others": succession.others[:2]}
     return exposure_row(succession.exposure) | chosen
 

@@ -16,8 +16,6 @@ _TRACED = 5
 
 
 def loss(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Answer:
-    from engram.ranking.heirs import likely_heirs
-
     people = find_leavers(inquiry, spellings)
     if isinstance(people, Unresolved):
         return people.answer(inquiry)
@@ -26,9 +24,12 @@ def loss(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Answer:
     if not lost.exposures:
         return nothing_to_lose(inquiry, lost)
     shown = sorted(lost.exposures, key=lambda each: not each.at_risk)[:limit]
-    heirs = likely_heirs(inquiry, [each.module.id for each in shown], lost.leavers)
-    rows = [{**exposure_row(each), "heirs": [heir.person for heir in heirs[each.module.id]]} for each in shown]
+    heirs = heir_names(inquiry, lost, shown)
+    rows = [{**exposure_row(each), "heirs": heirs[each.module.id]} for each in shown]
     trace_loss(inquiry, lost, shown)
+    last_holders = {each.left[0] for each in shown if len(each.left) == 1}
+    if quiet := sorted(last_holders - lost.presence.active):
+        inquiry.note(f"Left as a module's only holder, but not seen for {QUIET_DAYS} days: {listing(quiet)}.")
     fragile = sum(each.fragile for each in lost.at_risk)
     summary = (
         f"Without {listing(lost.leavers)}, {lost.meter:.1f}% of what is known about the code is lost: "
@@ -45,6 +46,17 @@ def loss(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Answer:
         "fragile": fragile,
     }
     return inquiry.answer(summary, rows, totals)
+
+
+def heir_names(inquiry: Inquiry, lost: Loss, exposures: Sequence[Exposure]) -> dict[str, list[str]]:
+    """By module id. Someone who has gone quiet is named only where nobody else is."""
+    from engram.ranking.heirs import likely_heirs
+
+    found = likely_heirs(inquiry, [each.module.id for each in exposures], lost.leavers)
+    names = {module: [heir.person for heir in heirs] for module, heirs in found.items()}
+    return {
+        module: [each for each in ranked if each in lost.presence.active] or ranked for module, ranked in names.items()
+    }
 
 
 def exposure_row(exposure: Exposure) -> Row:
@@ -74,6 +86,3 @@ def trace_loss(inquiry: Inquiry, lost: Loss, shown: Sequence[Exposure]) -> None:
         for person in (*lost.leavers, *each.left[:1]):
             if person in each.module.scores:
                 inquiry.link(person_node(person), "KNOWS", each.module.node)
-    last_holders = {each.left[0] for each in shown if len(each.left) == 1}
-    if quiet := sorted(last_holders - lost.presence.active):
-        inquiry.note(f"Left as a module's only holder, but not seen for {QUIET_DAYS} days: {listing(quiet)}.")

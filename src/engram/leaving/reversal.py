@@ -13,7 +13,7 @@ from engram.decisions.relevance import decisions_about
 from engram.graph.fork import fork
 from engram.graph.inquiry import Inquiry
 from engram.leaving.difference import difference, first_of_each_kind, some
-from engram.leaving.docs_affected import docs_affected
+from engram.leaving.docs_affected import REVERSAL, docs_affected
 
 # The share of a decision's weighted terms that a later one on the same files must have, to be about the same thing.
 _SAME_MATTER = 0.3
@@ -21,8 +21,14 @@ _NEAR_MATCHES = 3
 
 _END = """
 MATCH (decision:Decision {id: $id})
-SET decision.valid_to = $as_of, decision.ending = 'reversed'
-CREATE (:Scenario {id: 'what-if'})-[:REVERSES]->(decision)"""
+SET decision.valid_to = $as_of
+CREATE (reversal:Decision {id: $reversal, origin: 'user', title: 'Reverse: ' + decision.title, terms: decision.terms,
+        at: $as_of, valid_from: $as_of, valid_to: $as_of + 1, pauses: []})-[:SUPERSEDES]->(decision)
+WITH decision, reversal
+OPTIONAL MATCH (decision)-[:AFFECTS]->(module:Module) WITH decision, reversal, collect(module) AS modules
+OPTIONAL MATCH (decision)-[:ABOUT]->(topic:Topic) WITH reversal, modules, collect(topic) AS topics
+FOREACH (module IN modules | CREATE (reversal)-[:AFFECTS]->(module))
+FOREACH (topic IN topics | CREATE (reversal)-[:ABOUT]->(topic))"""
 
 # What it replaced holds again, unless something else replaced that too.
 _RESTORE = f"""
@@ -56,11 +62,11 @@ def what_if_reverse(inquiry: Inquiry, text: str, limit: int) -> Answer:
     before = {row["id"]: row["terms"].split() for row in inquiry.rows(_ALL_IN_FORCE)}
     with fork(inquiry.graph) as copy:
         supposed = inquiry.elsewhere(copy)
-        supposed.suppose(_END, id=decision["id"])
+        supposed.suppose(_END, id=decision["id"], reversal=REVERSAL)
         supposed.suppose(_RESTORE, id=decision["id"])
-        returning = sorted(row["id"] for row in supposed.rows(_ALL_IN_FORCE) if row["id"] not in before)
+        returning = sorted({row["id"] for row in supposed.rows(_ALL_IN_FORCE)} - {REVERSAL, *before})
         built_on = _built_on(supposed, decision["id"], before)
-        docs = docs_affected(inquiry, supposed, decision)
+        docs = docs_affected(inquiry, supposed, decision["id"])
     back, later = lookup.describe(inquiry, returning), lookup.describe(inquiry, list(built_on))
     inquiry.link(Node("Scenario", "reversal"), "REVERSES", lookup.decision_node(decision))
     lookup.trace(inquiry, [decision, *back[:limit], *later[:3]])

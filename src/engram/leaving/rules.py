@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from engram.governance.dormancy import Dormancy
 from engram.governance.graph_rules import load_rulebook
 from engram.governance.rulebook import APPROVER, Listing, Rule, Rulebook
 from engram.graph.inquiry import Inquiry
@@ -26,17 +27,28 @@ class Seat(NamedTuple):
 
 def seats(inquiry: Inquiry, people: Collection[str], present: Presence) -> list[Seat]:
     rulebook, at = load_rulebook(inquiry), inquiry.as_of
+    naming = {
+        rule: listings
+        for rule in rulebook.rules
+        if (listings := [each for each in rule.listings if each.name in people and each.role != EMERITUS])
+    }
+    if not naming:
+        return []
+    dormancy = Dormancy(inquiry)
+
+    def is_active(rule: Rule, listed: Listing) -> bool:
+        """Where approvals are not on record, any recent work counts."""
+        if listed.person is None or listed.name in present.departed:
+            return listed.person is None
+        dormant = dormancy.dormant(rule.repository, listed.person)
+        return listed.name in present.active if dormant is None else not dormant
+
     found = []
-    for rule in rulebook.rules:
-        if listings := [each for each in rule.listings if each.name in people and each.role != EMERITUS]:
-            own = _active(rule.holders(at), present)
-            inherited = [each for each in _active(_above(rulebook, rule, at), present) if each not in own]
-            found.append(Seat(rule, listings, own, inherited))
+    for rule, listings in naming.items():
+        own = {each.name for each in rule.holders(at) if is_active(rule, each)}
+        above = {each.name for each in _above(rulebook, rule, at) if is_active(rule, each)}
+        found.append(Seat(rule, listings, sorted(own), sorted(above - own)))
     return found
-
-
-def _active(listings: list[Listing], present: Presence) -> list[str]:
-    return sorted({each.name for each in listings if each.person is None or each.name in present.active})
 
 
 def _above(rulebook: Rulebook, rule: Rule, at: int) -> list[Listing]:

@@ -78,6 +78,9 @@ class Survey(NamedTuple):
             "holders": holders,
             "share": round(module.share(holders[:1]), 4),
             "quiet": [person for person in module.holders if person not in holders],
+            "next": next(
+                (each for each in module.scores if each in self.presence.active and each not in holders), None
+            ),
             "written": self.written.get(module.id, Written()).best,
         }
 

@@ -9,7 +9,9 @@ from engram.ranking.heirs import Heir
 
 # Nobody gets more than this part of the load while someone else could take it.
 MOST_LOAD = 0.4
-# Someone who never worked on a module is still offered it with this part of the favourite's chance.
+# No single change gives a score above this.
+_FAMILIAR_SCORE = 1.0
+# The part of the favourite's chance that makes anyone else worth proposing.
 _CREDIBLE = 0.25
 
 
@@ -48,7 +50,14 @@ def share_out(
 
 
 def _credible(exposure: Exposure, heirs: list[Heir], active: frozenset[str]) -> list[Heir]:
+    """The favourite, the next who has worked on it, and others who know it or come close to the favourite."""
     present = [heir for heir in heirs if heir.person in active]
+    scores = exposure.module.scores
+    knowers = [heir for heir in present[1:] if heir.person in scores]
     return [
-        heir for heir in present if heir.person in exposure.module.scores or heir.score >= _CREDIBLE * present[0].score
+        heir
+        for heir in present
+        if heir in knowers[:1]
+        or scores.get(heir.person, 0) > _FAMILIAR_SCORE
+        or heir.score >= _CREDIBLE * present[0].score
     ]

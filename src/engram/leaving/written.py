@@ -1,7 +1,9 @@
 """What is written down about each module, and the credit that earns."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
+from engram.decisions.stale import described_modules
 from engram.graph.inquiry import Inquiry
 
 CREDIT = {"answer": 1.0, "doc": 1.0, "stale_doc": 0.5, "nothing": 0.0}
@@ -29,4 +31,11 @@ class Written(NamedTuple):
 
 def written_down(inquiry: Inquiry) -> dict[str, Written]:
     """By module id, for those that have anything."""
-    return {row["module"]: Written(answered=True) for row in inquiry.rows(_ANSWERED)}
+    docs: dict[tuple[str, bool], list[str]] = defaultdict(list)
+    for row in described_modules(inquiry):
+        docs[row["module"], row["stale"]].append(row["doc"])
+    answered = {row["module"] for row in inquiry.rows(_ANSWERED)}
+    return {
+        module: Written(module in answered, *(tuple(sorted(docs[module, stale])) for stale in (False, True)))
+        for module in answered | {module for module, _ in docs}
+    }

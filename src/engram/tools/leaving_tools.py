@@ -18,7 +18,7 @@ _ANSWERS = ("id", "question", "text", "paths", "answered_at", "contradicts", "ou
 class LeavingTools(Session):
     """When someone leaves"""
 
-    @tool(columns=("kind", "path", "person", "importance", "risk", "holders", "quiet", "written", "detail"))
+    @tool(columns=("kind", "path", "person", "importance", "risk", "holders", "quiet", "next", "written", "detail"))
     def risk(self, *, since: str | None = None, as_of: str | None = None, limit: int = 20) -> Answer:
         """The bus factor, and the important modules that rest on one person or on nobody still active.
 

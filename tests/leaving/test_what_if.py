@@ -1,0 +1,163 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+import pytest
+
+from engram import Engram, EngramError
+from engram.core import settings
+from engram.graph import fork as forks
+from engram.graph.fork import fork
+from tests.support.command import column
+from tests.support.falkordb import PASSWORD, Server, wait_for
+from tests.support.graphs import contents
+from tests.support.repository import ADA, BEN, CY
+
+
+def of_kind(answer, kind):
+    return {row["name"]: row for row in answer.rows if row["kind"] == kind}
+
+
+def keys(engram):
+    return engram.inquire().graph.command("KEYS", "*")
+
+
+def test_leaving_thins_modules_and_rules_and_leaves_the_graph_alone(shop):
+    before = contents(shop.inquire().graph), keys(shop)
+    answer = shop.what_if_leave("ada")
+    assert {path: row["after"] for path, row in of_kind(answer, "module").items()} == {
+        "billing.py": [], "tax.py": [], "search.py": ["ben"],
+    }  # fmt: skip
+    assert {name.split()[-1]: row["after"] for name, row in of_kind(answer, "rule").items()} == {
+        "/billing.py": [], "/search.py": [], "*": ["ben"],
+    }  # fmt: skip
+    assert answer.totals["meter"] == shop.loss("ada").totals["meter"]
+    assert of_kind(shop.what_if_leave(["ada", "ben"]), "module")["cart.py"]["after"] == ["cy"]
+    assert of_kind(shop.what_if_leave("ada", as_of="2024-01-06"), "module")["cart.py"]["after"] == []
+    assert (contents(shop.inquire().graph), keys(shop)) == before
+
+
+def test_reversing_restores_the_older_and_doubts_the_later(shop, decide):
+    floats = decide("Amounts are floats.", ["billing.py"], 3)
+    cents = decide("Store amounts as integer cents.", ["billing.py"], 5, supersedes=(floats,))
+    later = decide("Refunds round to integer cents before amounts are stored.", ["billing.py"], 7)
+    decide("Invoices are numbered without gaps.", ["billing.py"], 8)
+    decide("Mails show amounts as integer cents.", ["mail.py"], 9)
+    before = contents(shop.inquire().graph), keys(shop)
+    answer = shop.what_if_reverse(cents[:6])
+    assert [(row["id"], row["after"]) for row in answer.rows] == [
+        (cents, "reversed"), (floats, "in_force"), (later, "in_doubt"),
+    ]  # fmt: skip
+    assert shop.what_if_reverse("Store amounts as integer cents").rows == answer.rows
+    assert shop.what_if_reverse(cents, as_of="2024-01-06").totals["built_on"] == 0
+    assert len(shop.what_if_reverse("integer cents").totals["near_matches"]) == 3
+    for nothing in (floats, "ffffffffffff"):
+        assert shop.what_if_reverse(nothing).status == "no_evidence"
+    assert (contents(shop.inquire().graph), keys(shop)) == before
+    decide("Amounts are never binary fractions.", ["billing.py"], 10, supersedes=(floats,))
+    assert shop.what_if_reverse(cents).totals["restored"] == 0
+
+
+def test_reversing_names_the_docs_on_that_subject(engram, repository):
+    repository.commit("billing.py")
+    engram.build([repository])
+    decision = engram.decisions_record("Rounding of invoices is upward.", path=["billing.py"]).rows[0]["id"]
+    docs = {f"docs/{word}.md": f"# {word}\n\nSee `billing.py`. " + f"About {word} at length. " * 12
+            for word in ("rounding invoices", "currencies")}  # fmt: skip
+    repository.commit(docs)
+    repository.commit("billing.py")
+    engram.build([repository])
+    assert list(of_kind(engram.what_if_reverse(decision), "doc")) == ["docs/rounding invoices.md"]
+
+
+def test_an_error_removes_the_fork_and_a_hypothesis_needs_one(shop):
+    inquiry, before = shop.inquire(), keys(shop)
+    with pytest.raises(EngramError), fork(inquiry.graph) as copy:
+        copy.read("MATCH (")
+    with pytest.raises(ValueError, match="fork"):
+        inquiry.suppose("MATCH (person:Person) DELETE person")
+    assert keys(shop) == before
+
+
+def test_concurrent_what_ifs_do_not_meet(shop, monkeypatch):
+    monkeypatch.setenv("ENGRAM_MAX_FORKS", "2")
+    alone = {person: shop.what_if_leave(person).rows for person in ("ada", "ben", "cy")}
+    with ThreadPoolExecutor(6) as pool:
+        assert [answer.rows for answer in pool.map(shop.what_if_leave, [*alone] * 2)] == [*alone.values()] * 2
+    assert len(keys(shop)) == 1
+
+
+def test_forks_are_limited_and_outlast_their_lease_while_in_use(shop, monkeypatch):
+    monkeypatch.setattr(forks, "LEASE_SECONDS", 2)
+    graph = shop.inquire().graph
+    with fork(graph) as copy:
+        monkeypatch.setenv("ENGRAM_MAX_FORKS", "1")
+        monkeypatch.setenv("ENGRAM_QUERY_TIMEOUT", "2.3")
+        with pytest.raises(EngramError, match="ENGRAM_MAX_FORKS"), fork(graph):
+            pass
+        assert contents(copy) == contents(graph)
+
+
+def test_a_fork_never_reaches_the_snapshot(shop):
+    with fork(shop.inquire().graph):
+        shop.people_depart("cy")
+    with Engram() as later:
+        assert len(keys(later)) == 1
+        assert later.people("cy").rows[0]["status"] == "departed"
+    assert list(settings.cache_folder().rglob("*.snapshot"))
+
+
+KILLED = """
+import sys
+from engram import Engram
+from engram.graph import fork
+fork.LEASE_SECONDS = 1
+engram = Engram()
+with fork.fork(engram.inquire().graph):
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_on_a_server_a_reader_forks_and_a_killed_fork_expires(shop, tmp_path, monkeypatch):
+    with Server(tmp_path / "server") as server:
+        monkeypatch.setenv("FALKORDB_URL", f"falkor://:{quote(PASSWORD, safe='')}@127.0.0.1:{server.port}")
+        with Engram() as writer, Engram(tmp_path / "none.db") as reader:
+            before = contents(writer.inquire().graph)
+            assert reader.what_if_leave("ada").totals["nobody"] == 2
+            assert reader.interview("ada").rows == writer.interview("ada").rows
+            assert not (tmp_path / "none.db").exists()
+            with subprocess.Popen(
+                [sys.executable, "-c", KILLED], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            ) as user:
+                user.stdout.readline()
+                assert "engram:{shop}:fork:0" in server.keys()
+                assert column(reader.projects(), "project") == ["shop"]
+                user.kill()
+            wait_for(lambda: server.keys() == ["engram:{shop}"], 10)
+            assert contents(writer.inquire().graph) == before
+
+
+def test_the_handover_spreads_modules_and_lists_the_edits(engram, repository):
+    owners = {"OWNERS": "approvers: [leads]\n", "OWNERS_ALIASES": "aliases: {leads: [ada, ben]}\n"}
+    repository.commit(owners | {"d/OWNERS": "approvers: [ada]\n"})
+    paths = ["a/x.py", "b/x.py", "c/x.py", "d/x.py"]
+    for author in (ADA, ADA, ADA, CY, BEN, BEN):
+        for path in paths:
+            repository.commit(path, "Add a | <b>bold</b> step", by=author)
+    engram.build([repository])
+    engram.decisions_record("Steps run in order, since each reads the last one's output.", path=["a/x.py"], by="ada")
+    text = "Reordering looks harmless but corrupts checkpoints, and recovery then takes a whole weekend of replays."
+    engram.answer(engram.interview("ada").rows[0]["id"], text)
+    assert {row["heirs"][0] for row in engram.loss("ada").rows} == {"ben"}
+    answer = engram.handover("ada")
+    assert answer.totals["heirs"] == {"ben": 2, "cy": 2}
+    assert all(row["reasons"] for row in answer.rows)
+    heir = next(row["heir"] for row in answer.rows if row["path"] == "d/x.py")
+    document = answer.totals["markdown"]
+    for expected in (text, "- Steps run in order", "remove from the alias `leads`", f"the rule; add **{heir}**"):
+        assert expected in document
+    assert "<b>" not in document
+    rule = of_kind(engram.what_if_leave("ada"), "rule")["d/OWNERS"]
+    assert rule["effect"] == "no active approver; ben can from a rule above"
