@@ -41,6 +41,21 @@ def test_a_decision_that_was_superseded_is_not_asked_about(shop, decide):
     assert shop.interview("ada", as_of="2024-01-06").rows[0]["decision"] == old
 
 
+def test_a_decision_from_history_covers_only_what_it_is_about(engram, repository):
+    everything = ["billing.py", "tax.py", "cart.py"]
+    for path in everything:
+        repository.commit(path, f"Add the first {path[:-3]} rules")
+    repository.commit(everything, "Compute tax per line instead of per order\n\nThis is because auditors check lines.")
+    repository.commit("cart.py", "Rename basket to cart\n\nWe chose this because the design team says cart.")
+    repository.commit("mail.py", by=BEN)
+    engram.build([repository])
+    questions = {row["paths"][0]: row for row in engram.interview("ada").rows}
+    assert {path: row["kind"] for path, row in questions.items()} == {
+        "tax.py": "decision", "billing.py": "module", "cart.py": "module",
+    }  # fmt: skip
+    assert "Rename" not in questions["cart.py"]["question"]
+
+
 def test_the_points_promised_hold_in_any_order(shop, decide):
     decide(CENTS, ["billing.py", "tax.py"])
     decide("The cart shows prices with tax.", ["cart.py", "tax.py"], 6)
@@ -152,7 +167,7 @@ def converse(*turns):
             while "sums up" not in " ".join(heard.split()):
                 assert select.select([ours], [], [], 60)[0], heard
                 heard += os.read(ours, 65536).decode(errors="ignore")
-                if waiting and heard.endswith(("> ", "… ")):
+                if waiting and heard.endswith(("> ", "| ")):
                     os.write(ours, waiting.pop(0).encode())
             assert process.wait(60) == 0
         finally:

@@ -86,7 +86,8 @@ def test_the_digest_tells_who_went_quiet_and_what_that_left_fragile(engram, repo
     assert (tax["risk"], tax["holders"], tax["quiet"]) == ("nobody", [], ["ben"])
     digest = engram.risk(since="2024-02-01")
     assert sorted((row["kind"], row["path"] or row["person"]) for row in digest.rows) == [
-        ("decision", "mail.py"), ("fragile", "cart.py"), ("fragile", "mail.py"), ("fragile", "tax.py"), ("quiet", "ben"),
+        ("decision", "mail.py"), ("fragile", "cart.py"), ("fragile", "mail.py"), ("fragile", "tax.py"),
+        ("quiet", "ben"),
     ]  # fmt: skip
     assert engram.risk(since="2024-02-01", as_of="2024-03-01").rows == []
     with pytest.raises(BadInput, match="earlier day"):

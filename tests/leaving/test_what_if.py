@@ -132,7 +132,7 @@ def test_on_a_server_a_reader_forks_and_a_killed_fork_expires(shop, tmp_path, mo
                 [sys.executable, "-c", KILLED], stdin=subprocess.PIPE, stdout=subprocess.PIPE
             ) as user:
                 user.stdout.readline()
-                assert "engram:{shop}:fork:0" in server.keys()
+                assert server.client.exists("engram:{shop}:fork:0")
                 assert column(reader.projects(), "project") == ["shop"]
                 user.kill()
             wait_for(lambda: server.keys() == ["engram:{shop}"], 10)

@@ -27,6 +27,10 @@ MATCH (change:Change {{id: id}}) WITH change
 MATCH (change)<-[:DECIDED_IN]-(decision:Decision) WHERE {MADE}
 RETURN decision.id AS id, change.id AS change ORDER BY ({IN_FORCE}) DESC, decision.confidence DESC, id"""
 
+_EXPLAINING = """
+MATCH (capture:Capture)-[:EXPLAINS]->(decision:Decision) WHERE decision.id IN $ids AND capture.valid_from <= $as_of
+RETURN decision.id AS id, capture.decision AS answer ORDER BY capture.at DESC"""
+
 _PULL = re.compile(r"#(\d{1,9})")
 _DECISION = re.compile(r"(?:decision:)?[0-9a-f]{6,12}")
 _SUMMARY_WIDTH = 200
@@ -121,7 +125,7 @@ def _answer(
     _note_sources(inquiry)
     if not ids:
         return inquiry.no_evidence(f"No decision {subject} was found.", totals)
-    best = describe(inquiry, ids[:limit])
+    best = describe(inquiry, _with_explanations(inquiry, ids[:limit])[:limit])
     related = lineage(inquiry, [row["id"] for row in best])
     # What replaced a match is the answer to it, even where its own words or paths are others.
     rows = sorted(best + related, key=lambda row: row["status"] != "in_force")[:limit]
@@ -137,6 +141,13 @@ def _answer(
     standing = "" if first["status"] == "in_force" else ", none in force"
     summary = f"{count(len(ids), 'decision')} {subject}{standing}: {shorten(first['statement'], _SUMMARY_WIDTH)}"
     return inquiry.answer(summary, rows, {**totals, "decisions": len(ids)})
+
+
+def _with_explanations(inquiry: Inquiry, ids: list[str]) -> list[str]:
+    """Each decision, followed by the interview answers that explain it."""
+    answers = inquiry.rows(_EXPLAINING, ids=ids)
+    groups = ([each, *(row["answer"] for row in answers if row["id"] == each)] for each in ids)
+    return list(dict.fromkeys(each for group in groups for each in group))
 
 
 def _line_of(row: Row, known: dict[str, Row]) -> list[Row]:

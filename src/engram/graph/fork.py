@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from engram.core import settings
 from engram.core.errors import EngramError
 from engram.graph.client import Graph, query_seconds
+from engram.graph.connection import Refused
 
 LEASE_SECONDS = 30
 
@@ -26,9 +27,7 @@ def fork(graph: Graph) -> Iterator[Graph]:
     renewal = threading.Thread(target=_renew, args=(copy, token, done), daemon=True)
     renewal.start()
     try:
-        copy.command("DEL", copy.key)
-        graph.command("GRAPH.COPY", graph.key, copy.key)
-        copy.command("EXPIRE", copy.key, LEASE_SECONDS)
+        _fill(copy, graph)
         yield copy
         if not _holds(copy, token):
             raise EngramError("this what-if stood still for so long that its copy of the graph expired: run it again")
@@ -55,6 +54,21 @@ def _lease(graph: Graph, token: str) -> Graph:
         if time.monotonic() > deadline:
             raise EngramError(f"{most} what-ifs are running on this project: try again, or raise ENGRAM_MAX_FORKS")
         time.sleep(0.05)
+
+
+def _fill(copy: Graph, graph: Graph) -> None:
+    copy.command("DEL", copy.key)
+    deadline = time.monotonic() + query_seconds()
+    while True:
+        try:
+            graph.command("GRAPH.COPY", graph.key, copy.key)
+            break
+        except Refused as refusal:
+            # The engine copies in a child process, and has one child at a time.
+            if "could not fork" not in str(refusal) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    copy.command("EXPIRE", copy.key, LEASE_SECONDS)
 
 
 def _renew(copy: Graph, token: str, done: threading.Event) -> None:

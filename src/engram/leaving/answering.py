@@ -17,9 +17,9 @@ from engram.leaving.acceptance import LONGEST_ANSWER, refusal
 from engram.leaving.captures import captures, trace_capture
 from engram.leaving.interview import Interview
 from engram.leaving.meter import measure_loss, rounded
-from engram.leaving.questions import question_id
 from engram.leaving.record import StoredAnswer
 from engram.leaving.standing import survey
+from engram.leaving.topics import question_id
 from engram.store.database import Store
 
 _ID = re.compile(r"(\S+)-([0-9a-f]{8})")

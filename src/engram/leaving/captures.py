@@ -5,7 +5,7 @@ from engram.core.answer import Answer, Node, Row
 from engram.core.text import count, shorten
 from engram.graph.inquiry import Inquiry
 from engram.history.roster import person_node
-from engram.leaving.questions import question_id
+from engram.leaving.topics import question_id
 
 _CAPTURES = """
 MATCH (person:Person)<-[:REMOVES]-(:Scenario)-[:HAS]->(capture:Capture)

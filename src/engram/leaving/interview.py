@@ -10,8 +10,9 @@ from engram.history.limits import note_limits
 from engram.leaving.captures import captures
 from engram.leaving.loss import nothing_to_lose
 from engram.leaving.meter import measure_loss, rounded
-from engram.leaving.questions import Question, Topic, all_topics, phrase, plan, question_id, trace_question
+from engram.leaving.questions import Question, phrase, trace_question
 from engram.leaving.standing import survey
+from engram.leaving.topics import Topic, all_topics, plan, question_id
 
 _TRACED = 3
 

@@ -28,11 +28,11 @@ def _captures(store: Store, project: Project) -> Iterator[Table]:
     now = store.value(f"SELECT max(at) FROM changes WHERE {IN_PROJECT}", (project.id,)) or 0
     # No question is about a time after the latest change, so an answer given since then holds from that moment.
     rows = [
-        (each.id, each.subject, each.question, each.text, each.denial, each.outcome, each.answered_at,
-         min(each.answered_at, now))
+        (each.id, each.subject, each.question, each.text, each.denial, each.outcome, each.own_decision,
+         each.answered_at, min(each.answered_at, now))
         for each in answers
     ]  # fmt: skip
-    yield Nodes("Capture", ("subject", "question", "text", "denial", "outcome", "at", "valid_from"), rows)
+    yield Nodes("Capture", ("subject", "question", "text", "denial", "outcome", "decision", "at", "valid_from"), rows)
     people = sorted({person_of[each.author_id] for each in answers})
     yield Nodes("Scenario", (), [(person,) for person in people])
     yield Edges("Scenario", "REMOVES", "Person", (), [(person, person) for person in people])
@@ -57,5 +57,5 @@ def _moved_to(store: Store, project_id: int, module: str, at: int, now: int) -> 
     return str(later.most_common(1)[0][0]) if later else module
 
 
-LAYERS = (Layer("captures", (ANSWERS, history.HISTORY, history.IDENTITY), _captures),)
+LAYERS = (Layer("captures", (ANSWERS, history.HISTORY, history.IDENTITY), _captures, version=2),)
 DERIVATIONS: tuple[Derivation, ...] = ()

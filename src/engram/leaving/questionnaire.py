@@ -6,6 +6,7 @@ Only what an editor or a mail program leaves alone is relied on: the line with a
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from pathlib import Path
 
 from engram.core.answer import Row
@@ -19,7 +20,8 @@ LARGEST_FILE = 2_000_000
 _MARKS = r"[\s#*_`>\\\[(]*"
 _HEADING = re.compile(rf"{_MARKS}Question\s+\d+[\W_]+id{_MARKS}:{_MARKS}(\S+-[0-9a-f]{{8}})[\W_]*", re.IGNORECASE)
 _LABEL = re.compile(rf"{_MARKS}Answer(?:[*_]*\s*[:：](?:\*\*|__|\*(?!\S)|_(?!\S))?|[*_]*\s*$)", re.IGNORECASE)
-_RULE = re.compile(r"\s*(?:[-=*_]\s*){3,}")
+# Around an answer: an empty line, a rule, or a mail program's quote mark.
+_FILLER = re.compile(r"[\s>=*_\\-]*")
 _LONGEST_HEADING = 400
 
 
@@ -70,7 +72,7 @@ def _answer(lines: list[str], key: str, name: str) -> str:
     for index, line in enumerate(lines):
         if label := _LABEL.match(line[:_LONGEST_HEADING]):
             written = [each.rstrip() for each in (line[label.end() :], *lines[index + 1 :])]
-            while written and (not written[-1] or _RULE.fullmatch(written[-1][:_LONGEST_HEADING])):
+            while written and _FILLER.fullmatch(written[-1]):
                 written.pop()
-            return "\n".join(written).strip()
+            return "\n".join(dropwhile(_FILLER.fullmatch, written)).strip()
     raise BadInput(f"the question {key} in {name} has lost its line 'Answer:': put that back before the answer")

@@ -4,7 +4,7 @@ import json
 from dataclasses import astuple, dataclass, fields
 
 from engram.core.text import listing, shorten
-from engram.decisions.record import Decision, add_decision, withdraw_decisions
+from engram.decisions.record import Decision, add_decision, decision_id, withdraw_decisions
 from engram.store.database import Store
 
 # The topic under which writes to answers are counted.
@@ -30,6 +30,11 @@ class StoredAnswer:
     decision_id: str = ""
     denial: str = ""
     outcome: str = ""
+
+    @property
+    def own_decision(self) -> str:
+        """The id of the decision that it is."""
+        return decision_id(_source(self.id or 0), self.text)
 
 
 def stored_answers(store: Store, project_id: int) -> list[StoredAnswer]:
@@ -80,7 +85,6 @@ def _source(number: int) -> str:
 
 
 def _as_decision(store: Store, answer: StoredAnswer, number: int, handle: str) -> Decision:
-    # With the statement that it explains in its title, the words that find that decision find the answer too.
     explained = store.value(
         "SELECT statement FROM decisions WHERE project_id = ? AND id = ?", (answer.project_id, answer.decision_id)
     )

@@ -34,6 +34,11 @@ _RETRACTION = re.compile(
     re.IGNORECASE,
 )
 _RETURN = re.compile(r"\b(?:went|gone|switched|moved|changed|reverted|are|is) back (?:to|on) (.+)", re.IGNORECASE)
+_SWAP = re.compile(
+    r"\b(?:changed|switched|converted|migrated|moved|renamed|turned) (.+?) (?:over to|to|into) "
+    r"(.+?)(?:$|[,.;] | (?:because|since|after|as|when|instead|rather|to|for)\b)",
+    re.IGNORECASE,
+)
 _SUPPOSED = re.compile(
     r"\b(?:if|unless|until|whether|would|could|might|in case|suppose|thinks?|thought|assumes?)\b"
     r"|^(?:when|once)\b|\?\s*$",
@@ -76,6 +81,10 @@ def _reason(decision: str, clause: str) -> str:
         return f"it says “{retraction[0]}”"
     if (back := _RETURN.search(clause)) and read_claim(decision).denies(read_claim(back[1]).terms):
         return "it returns to what the decision gave up"
+    if swap := _SWAP.search(clause):
+        old, new = (read_claim(decision).denies(read_claim(side).terms) for side in swap.groups())
+        if old != new:
+            return "it returns to what the decision gave up" if new else ""
     if _BYGONE.search(clause):
         return ""
     verdict, claim = compare(decision, clause), read_claim(clause)

@@ -115,7 +115,7 @@ def _hear(engram: Engram, question: Row) -> bool:
 def _read_lines() -> tuple[list[str], bool]:
     lines: list[str] = []
     with suppress(EOFError, KeyboardInterrupt):
-        while (line := input("… " if lines else "> ").strip()) != "/pause":
+        while (line := input("| " if lines else "> ").strip()) != "/pause":
             if not line and not _more_is_pasted(lines):
                 return lines, True
             lines.append(line)
