@@ -45,7 +45,9 @@ def test_a_decision_from_history_covers_only_what_it_is_about(engram, repository
     everything = ["billing.py", "tax.py", "cart.py"]
     for path in everything:
         repository.commit(path, f"Add the first {path[:-3]} rules")
-    repository.commit(everything, "Compute tax per line instead of per order\n\nThis is because auditors check lines.")
+    repository.commit(
+        everything, "Round tax by line\n\nWe decided to round the tax on each line because auditors check lines."
+    )
     repository.commit("cart.py", "Rename basket to cart\n\nWe chose this because the design team says cart.")
     repository.commit("mail.py", by=BEN)
     engram.build([repository])
@@ -154,7 +156,7 @@ def test_a_denial_is_flagged_until_a_person_settles_it(shop, decide):
     assert column(shop.answers(unsettled=True), "id") == [key]
     for outcome, status in (("retire", "superseded"), ("keep", "in_force")):
         shop.answers_settle(key, outcome)
-        assert shop.why(cents).rows[0]["status"] == status
+        assert {row["id"]: row["status"] for row in shop.why(cents).rows}[cents] == status
         assert shop.answers(unsettled=True).status == "no_evidence"
 
 

@@ -55,7 +55,8 @@ def test_a_current_doc_earns_full_credit_and_a_stale_one_half(engram, repository
     assert engram.loss("ada", as_of="2024-01-03").totals["meter"] == 100
     assert engram.loss("ada").totals["meter"] == 30
     assert engram.interview("ada").status == "no_evidence"
-    engram.decisions_record("Rounding of invoices is upward.", path=["billing.py"])
+    for statement in ("Rounding of invoices is upward.", "Rounding comes last for invoices."):
+        engram.decisions_record(statement, path=["billing.py"])
     assert engram.loss("ada").totals["meter"] == 65
     (question,) = engram.interview("ada").rows
     assert question["points"] == 35

@@ -59,16 +59,22 @@ def test_reversing_restores_the_older_and_doubts_the_later(shop, decide):
     assert shop.what_if_reverse(cents).totals["restored"] == 0
 
 
-def test_reversing_names_the_docs_on_that_subject(engram, repository):
+def test_reversing_names_the_docs_written_with_it_or_on_its_subject(engram, repository):
+    def doc(subject):
+        return {f"docs/{subject}.md": f"# {subject}\n\nSee `billing.py`. " + f"All about {subject}, at length. " * 12}
+
+    repository.commit(
+        "billing.py", "Add rounding\n\nWe decided to do rounding last because rounding twice loses cents."
+    )
+    why = "We decided to make rounding upward because the law on rounding demands it."
+    repository.commit({"billing.py": "upward\n"} | doc("invoices"), f"Change rounding\n\n{why}")
+    repository.commit(doc("rounding") | doc("currencies"))
     repository.commit("billing.py")
     engram.build([repository])
-    decision = engram.decisions_record("Rounding of invoices is upward.", path=["billing.py"]).rows[0]["id"]
-    docs = {f"docs/{word}.md": f"# {word}\n\nSee `billing.py`. " + f"About {word} at length. " * 12
-            for word in ("rounding invoices", "currencies")}  # fmt: skip
-    repository.commit(docs)
-    repository.commit("billing.py")
-    engram.build([repository])
-    assert list(of_kind(engram.what_if_reverse(decision), "doc")) == ["docs/rounding invoices.md"]
+    docs = of_kind(engram.what_if_reverse("rounding upward"), "doc")
+    assert {path: row["before"] for path, row in docs.items()} == {
+        "docs/invoices.md": "current", "docs/rounding.md": "current",
+    }  # fmt: skip
 
 
 def test_an_error_removes_the_fork_and_a_hypothesis_needs_one(shop):
