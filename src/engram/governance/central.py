@@ -4,22 +4,17 @@ from collections import defaultdict
 
 from engram.core.answer import Answer, Row
 from engram.core.text import count, listing
-from engram.governance.reliance import PAIRS
+from engram.governance.reliance import PAIRS, RELIED_ON
 from engram.graph import bulk
 from engram.graph.inquiry import Inquiry
 from engram.graph.layer import Edges, Nodes
 from engram.history.limits import note_limits
 from engram.history.roster import person_node
 
-_COLUMNS = """
+_PAIRS = f"""{PAIRS}
 RETURN author.handle AS author, decider.handle AS decider, n, merges,
        coalesce(decider.departed_at <= $as_of, false) AS departed"""
-_CACHED = (
-    """
-MATCH (author:Person)-[relies:RELIES_ON]->(decider:Person)
-WITH author, decider, relies.n AS n, relies.merges AS merges"""
-    + _COLUMNS
-)
+_RELIANCE = RELIED_ON + "\nRETURN author.handle AS author, decider.handle AS decider"
 
 _PAGE_RANK = """
 CALL algo.pageRank('Person', 'RELIES_ON') YIELD node, score
@@ -30,18 +25,18 @@ _TOP = 3
 
 
 def central(inquiry: Inquiry, limit: int) -> Answer:
-    pairs = inquiry.rows(_CACHED if inquiry.is_now else PAIRS + _COLUMNS)
+    pairs = inquiry.rows(_PAIRS)
     note_limits(inquiry)
     if not pairs:
         return inquiry.no_evidence("Nobody is on record as approving or merging another's change in the past year.")
     leaning: dict[str, list[Row]] = defaultdict(list)
     for pair in sorted(pairs, key=lambda pair: (-pair["n"], pair["author"])):
         leaning[pair["decider"]].append(pair)
-    scores = _page_rank(inquiry, pairs)
+    scores = _page_rank(inquiry)
     rows = [
         {
             "person": person,
-            "score": round(scores[person], 4),
+            "score": round(scores.get(person, 0.0), 4),
             "authors": len(found),
             "approvals": sum(pair["n"] for pair in found),
             "departed": found[0]["departed"],
@@ -61,12 +56,12 @@ def central(inquiry: Inquiry, limit: int) -> Answer:
     return inquiry.answer(summary, rows[:limit], totals)
 
 
-def _page_rank(inquiry: Inquiry, pairs: list[Row]) -> dict[str, float]:
+def _page_rank(inquiry: Inquiry) -> dict[str, float]:
     """As shares among those who rely or are relied on, so that the idle do not dilute them."""
     if inquiry.is_now:
         rows = inquiry.rows(_PAGE_RANK)
     else:
-        ends = [(pair["author"], pair["decider"]) for pair in pairs]
+        ends = [(pair["author"], pair["decider"]) for pair in inquiry.rows(_RELIANCE)]
         people = Nodes("Person", ("handle",), sorted({(name, name) for pair in ends for name in pair}))
         with inquiry.graph.scratch() as scratch:
             bulk.load(scratch, [people], [Edges("Person", "RELIES_ON", "Person", (), ends)])

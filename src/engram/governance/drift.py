@@ -1,14 +1,14 @@
 """How far the ownership rules have drifted from the tree and from who really approves. It judges rules, not people."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
 
 from engram.core.answer import Answer, Node, Row
 from engram.core.errors import BadInput
 from engram.core.text import count, listing
+from engram.governance.coverage import Coverage, is_within, measure_coverage, widest_places
 from engram.governance.dormancy import DORMANT_DAYS, Dormancy
 from engram.governance.graph_rules import load_rulebook, problems, rule_node
-from engram.governance.rulebook import Listing, Rule, Rulebook, folders_above
+from engram.governance.rulebook import Listing, Rule, Rulebook
 from engram.governance.targets import Target
 from engram.graph.inquiry import Inquiry
 from engram.history.scope import show
@@ -17,47 +17,15 @@ NOBODY_ACTIVE, PROBLEM, NO_OWNER, MATCHES_NOTHING, OVERRIDDEN, UNKNOWN, OK = _WO
     "nobody active", "problem", "no owner", "matches nothing", "overridden", "unknown", "ok",
 )  # fmt: skip
 
-_FILES = """
-MATCH (file:File)-[place:CHILD_OF]->(:Directory) WHERE place.valid_from <= $as_of AND $as_of < place.gone_at
-RETURN file.repository AS repository, collect(place.path) AS paths"""
 _LEFT_OUT = "MATCH (part:LeftOut) RETURN part.repository AS repository, part.path AS path"
 
 _TRACED = 5
 
 
-@dataclass
-class Coverage:
-    """What the rules make of the files of one day."""
-
-    files: dict[str, list[str]]
-    # For each rule, how many files it has a say in.
-    governed: Counter[Rule] = field(default_factory=Counter)
-    matched: set[Rule] = field(default_factory=set)
-    unowned: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-
-def measure_coverage(inquiry: Inquiry, book: Rulebook, within: Target | None) -> Coverage:
-    at = inquiry.as_of
-    coverage = Coverage(
-        {
-            row["repository"]: [path for path in row["paths"] if _is_within(within, row["repository"], path)]
-            for row in inquiry.rows(_FILES)
-        }
-    )
-    for repository, paths in coverage.files.items():
-        for path in paths:
-            coverage.matched.update(book.matching(repository, path, at))
-            deciding = book.deciding(repository, path, at)
-            coverage.governed.update(deciding)
-            if not any(rule.holders(at) for rule in deciding):
-                coverage.unowned[repository].append(path)
-    return coverage
-
-
 def drift(inquiry: Inquiry, within: Target | None, fail_under: float | None, limit: int) -> Answer:
     at = inquiry.as_of
     book = load_rulebook(inquiry)
-    faults = [row for row in problems(inquiry) if _is_within(within, row["repository"], row["file"])]
+    faults = [row for row in problems(inquiry) if is_within(within, row["repository"], row["file"])]
     if not book and not faults:
         _require_a_measure(fail_under, None, f"{inquiry.project} has no ownership rules")
         inquiry.note("`engram drift --suggest` drafts a first CODEOWNERS.")
@@ -67,11 +35,11 @@ def drift(inquiry: Inquiry, within: Target | None, fail_under: float | None, lim
     rules = [
         rule
         for rule in book.rules
-        if (coverage.governed[rule] or _is_within(within, rule.repository, rule.terms.directory))
+        if (coverage.governed[rule] or is_within(within, rule.repository, rule.terms.directory))
         if rule.holders(at) or (rule not in coverage.matched and rule not in unseen)
     ]
     judged = {rule: _judge(rule, at, coverage, unseen, dormancy) for rule in rules}
-    rows = [*judged.values(), *_unowned_rows(inquiry, coverage)]
+    rows = [*judged.values(), *_unowned_rows(inquiry, coverage, within)]
     rows += [_row(each["place"], PROBLEM, detail=each["message"]) for each in faults]
     rows.sort(key=_severity)
     totals = _totals(rules, at, dormancy, rows, coverage)
@@ -91,10 +59,6 @@ def drift(inquiry: Inquiry, within: Target | None, fail_under: float | None, lim
         totals["passed"] = totals["active"] / totals["judged"] >= floor
         summary += f" That {'meets' if totals['passed'] else 'is under'} the {floor:.0%} asked for."
     return inquiry.answer(summary, rows[:limit], totals)
-
-
-def _is_within(within: Target | None, repository: str, path: str) -> bool:
-    return within is None or (repository == within.repository and within.path in (path, *folders_above(path)))
 
 
 def _require_a_measure(fail_under: float | None, share: float | None, cause: str) -> None:
@@ -134,7 +98,7 @@ def _judge(rule: Rule, at: int, coverage: Coverage, unseen: set[Rule], dormancy:
         finding = OVERRIDDEN if rule in coverage.matched else MATCHES_NOTHING
     else:
         finding = OK if active else UNKNOWN if None in states else NOBODY_ACTIVE if states else MATCHES_NOTHING
-    row = _row(rule.name, finding, files=coverage.governed[rule], url=rule.url, listed=len(states))
+    row = _row(rule.name, finding, files=len(coverage.governed[rule]), url=rule.url, listed=len(states))
     return row | {"active": active, "active_share": round(active / judged, 4)} if measured else row
 
 
@@ -147,17 +111,11 @@ def _severity(row: Row) -> tuple[int, float, int, str]:
     return _WORST_FIRST.index(row["finding"]), row["active_share"] or 0, -(row["files"] or 0), row["place"]
 
 
-def widest_places(unowned: list[str], files: list[str]) -> Counter[str]:
-    """The highest folders that hold only these files, or else the files, each with how many it stands for."""
-    mixed = {folder for path in set(files).difference(unowned) for folder in folders_above(path)}
-    return Counter([each for each in (path, *folders_above(path)) if each not in mixed][-1] for path in unowned)
-
-
-def _unowned_rows(inquiry: Inquiry, coverage: Coverage) -> list[Row]:
+def _unowned_rows(inquiry: Inquiry, coverage: Coverage, within: Target | None) -> list[Row]:
     return [
-        _row(show(inquiry, repository, place), NO_OWNER, files=files)
+        _row(show(inquiry, repository, place), NO_OWNER, files=len(files))
         for repository, paths in coverage.unowned.items()
-        for place, files in widest_places(paths, coverage.files[repository]).items()
+        for place, files in widest_places(paths, coverage.files[repository], within.path if within else "").items()
     ]
 
 

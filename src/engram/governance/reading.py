@@ -111,7 +111,7 @@ class Reader:
         try:
             if path == TEAMS_FILE:
                 return statements.of_teams(text)
-            return statements.of_proposal(read_kep(path, text) if is_kep(path) else read_adr(path, text))
+            return statements.of_proposal(path, read_kep(path, text) if is_kep(path) else read_adr(path, text))
         except Unreadable as error:
             return statements.of_unreadable(path, error, before)
 

@@ -1,4 +1,4 @@
-"""RELIES_ON: an author relies on whoever approved their changes in the past year."""
+"""RELIES_ON: an author relies on those who approved their changes in the past year."""
 
 from engram.graph.client import Graph
 from engram.graph.layer import Derivation
@@ -15,10 +15,15 @@ WITH change, act, decider
 MATCH (change)<-[:AUTHORED]-(author:Person) WHERE author <> decider
 WITH author, decider, count(DISTINCT change) AS n, count(CASE type(act) WHEN 'MERGED' THEN 1 END) AS merges"""
 
+# PageRank weighs all edges alike, so an approver who only stood in once or twice for a busy author gets none.
+RELIED_ON = f"""{PAIRS}
+WITH author, max(n) AS most, collect([decider, n]) AS deciders UNWIND deciders AS each
+WITH author, most, each[0] AS decider, each[1] AS n WHERE 10 * n >= most"""
+
 
 def _cache(graph: Graph, now: int) -> None:
     graph.write("MATCH (:Person)-[relies:RELIES_ON]->(:Person) DELETE relies")
-    graph.write(PAIRS + "\nCREATE (author)-[:RELIES_ON {n: n, merges: merges}]->(decider)", {"as_of": now})
+    graph.write(RELIED_ON + "\nCREATE (author)-[:RELIES_ON {n: n}]->(decider)", {"as_of": now})
 
 
-RELIES_ON = Derivation("relies_on", ("Change", "AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED"), _cache)
+RELIES_ON = Derivation("relies_on", ("Change", "AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED"), _cache, version=2)

@@ -60,7 +60,7 @@ def of_teams(text: str) -> Statements:
     return statements
 
 
-def of_proposal(proposal: WrittenProposal) -> Statements:
+def of_proposal(file: str, proposal: WrittenProposal) -> Statements:
     title = shorten(redact(proposal.title), _TITLE_LENGTH)
     lists = {
         "owner": [proposal.team] if proposal.team else [],
@@ -76,6 +76,7 @@ def of_proposal(proposal: WrittenProposal) -> Statements:
         ("status", proposal.status): 0,
         ("stage", proposal.stage): 0,
         **{(kind, redact(str(value))): 0 for kind, values in lists.items() for value in values},
+        **of_problems(file, proposal.problems),
     }
 
 

@@ -11,7 +11,7 @@ _PROPOSAL_COLUMNS = ("proposal", "title", "status", "stage", "team", "approvers"
 class GovernanceTools(Session):
     """Ownership"""
 
-    @tool(columns=("person", "via", "approvals", "last_approval", "dormant", "departed", "in_cover"))
+    @tool(columns=("person", "via", "approvals", "self_approvals", "last_approval", "dormant", "departed", "in_cover"))
     def approvers(
         self,
         paths: list[str] | None = None,
@@ -96,6 +96,8 @@ class GovernanceTools(Session):
 
         if fail_under is not None and not 0 <= fail_under <= 100:
             raise BadInput(f"--fail-under must be a share from 0 to 1 or a percentage up to 100, not {fail_under}")
+        if suggest and as_of is not None:
+            raise BadInput("--suggest edits today's files: leave out --as-of")
         inquiry = self.inquire(as_of)
         within = find_targets(inquiry, [self.project_path(path)])[0] if path else None
         if within and not within.exists:
@@ -104,7 +106,18 @@ class GovernanceTools(Session):
             return Unresolved(f"No file or folder is called '{path}'.", near_paths(inquiry, within.path)).answer(
                 inquiry
             )
-        return drift(inquiry, within, fail_under, limit)
+        if not suggest:
+            return drift(inquiry, within, fail_under, limit)
+        from engram.governance.patching import suggestion
+        from engram.governance.suggesting import suggested_edits
+        from engram.tools.intended import checkout_of
+
+        repository, checkout = checkout_of(self, inquiry, "--suggest", within.repository if within else "")
+        within = within or find_targets(inquiry, [f"{repository}:"])[0]
+        answer = suggestion(inquiry, checkout, suggested_edits(inquiry, within))
+        if fail_under is not None:
+            answer.totals["passed"] = drift(inquiry, within, fail_under, limit).totals["passed"]
+        return answer
 
     @tool(columns=_PROPOSAL_COLUMNS)
     def stale_decisions(self, *, as_of: str | None = None, limit: int = 50) -> Answer:

@@ -12,7 +12,7 @@ from engram.core.answer import Answer
 from engram.core.errors import EngramError
 from engram.core.text import printable
 from engram.core.version import __version__
-from engram.interfaces.cli import agents, dreaming, interviewing, recalling, serving, watching
+from engram.interfaces.cli import agents, dreaming, drifting, interviewing, recalling, serving, watching
 from engram.interfaces.cli.commands import Command, choose, general_help, tool_commands
 from engram.interfaces.cli.output import show
 from engram.interfaces.cli.progress import ProgressLine
@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def all_commands() -> dict[str, Command]:
     """The tools' commands, and those that keep running or talk to the user."""
     commands = tool_commands()
-    for extension in (recalling, watching, dreaming, interviewing, agents, serving):
+    for extension in (recalling, watching, drifting, dreaming, interviewing, agents, serving):
         extension.extend(commands)
     return commands
 

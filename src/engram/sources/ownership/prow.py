@@ -58,7 +58,9 @@ def read_owners(file: str, text: str) -> OwnershipFile:
         return read
     _read_filters(document, terms, read)
     emeritus = [] if bad else _names(document.get("emeritus_approvers"))
-    if not read.rules and (emeritus or terms.no_parent):
+    if catch_all := next((rule for rule in read.rules if not rule.terms.pattern), None):
+        catch_all.names[EMERITUS] = list(dict.fromkeys(catch_all.names[EMERITUS] + emeritus))
+    elif emeritus or (terms.no_parent and not read.rules):
         read.rules.append(WrittenRule(terms, 1, {EMERITUS: emeritus}))
     return read
 

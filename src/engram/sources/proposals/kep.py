@@ -6,12 +6,14 @@ from typing import Any
 
 from engram.sources.bounded_yaml import Mapping, Unreadable, load, text_of, texts
 from engram.sources.handles import handles_in
+from engram.sources.problems import Problem
 from engram.sources.proposals.records import KEP, WrittenProposal, status_of
 
 _NOT_A_PROPOSAL = re.compile(r"(?i)(?:^|/)(?:testdata|tests?|fixtures|vendor|node_modules|N{3,}-[^/]*|template)/")
 _GATE = re.compile(r"[A-Za-z][\w{}.]{2,199}")
 _TEAM = re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*")
 _PLACEHOLDERS = frozenset({"tbd", "todo", "none", "sig-xyz", "sig-aaa", "sig-bbb", "myfeature"})
+_MOST_SALVAGED = 20_000
 _STAGES = ("alpha", "beta", "stable", "deprecated", "disabled", "removed")
 
 
@@ -21,7 +23,7 @@ def is_kep(path: str) -> bool:
 
 def read_kep(path: str, text: str) -> WrittenProposal:
     """Raises `Unreadable`."""
-    fields = load(text)
+    fields, problems = _fields(text)
     if not isinstance(fields, Mapping):
         raise Unreadable("it is not a YAML mapping")
     folder = posixpath.basename(posixpath.dirname(path))
@@ -43,7 +45,26 @@ def read_kep(path: str, text: str) -> WrittenProposal:
         gates=_gates(fields.get("feature-gates")),
         replaces=texts(fields.get("replaces")),
         replaced_by=texts(fields.get("superseded-by")),
+        problems=problems,
     )
+
+
+def _fields(text: str) -> tuple[Any, list[Problem]]:
+    """A slip such as an unclosed quote costs only the field that it is in."""
+    try:
+        return load(text), []
+    except Unreadable:
+        entries = re.split(r"(?m)^(?=[\w-]+:)", text) if len(text) <= _MOST_SALVAGED else []
+        fields, problems, line = Mapping(), [], 1
+        for entry in entries:
+            try:
+                fields.update(found if isinstance(found := load(entry), Mapping) else {})
+            except Unreadable as error:
+                problems.append(Problem(line, f"{error}, so this field is skipped"))
+            line += entry.count("\n")
+        if not problems or not fields.keys() >= {"title", "status"}:
+            raise
+        return fields, problems
 
 
 def _handles(value: Any) -> list[str]:

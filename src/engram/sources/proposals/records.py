@@ -4,6 +4,8 @@ import difflib
 import re
 from dataclasses import dataclass, field
 
+from engram.sources.problems import Problem
+
 KEP, ADR = "kep", "adr"
 UNKNOWN = "unknown"
 
@@ -29,6 +31,7 @@ class WrittenProposal:
     # As written: a path, a link or a number.
     replaces: list[str] = field(default_factory=list)
     replaced_by: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
 
 def status_of(text: str) -> str:
