@@ -71,7 +71,7 @@ def find_proposals(inquiry: Inquiry, text: str) -> tuple[list[str], str] | Unres
     if not named and (rows := inquiry.rows(_BY_GATE, key=text.lower())):
         return [row["id"] for row in rows], rows[0]["gate"]
     words = _words(text)
-    if words and not bare and (rows := inquiry.rows(_BY_WORDS, text=text.strip("/"), words=words)):
+    if words and not named and (rows := inquiry.rows(_BY_WORDS, text=text.strip("/"), words=words)):
         exact = [row for row in rows if words in (_words(row["title"]), _words(row["keywords"]))]
         whole = [row for row in rows if {*words} <= {*_words(f"{row['title']} {row['keywords']}")}]
         return [row["id"] for row in exact or whole or rows], ""
