@@ -109,7 +109,8 @@ def reviewed(repository, files):
             "github.com",
             "OWNERS",
             "filters:\r\n  '.*':\r\n    approvers:\r\n    - gus # founder\r\n    - ada",
-            "filters:\r\n  '.*':\r\n    approvers:\r\n    - ada\r\n    - ben\r\n    emeritus_approvers:\r\n    - gus\r\n",
+            "filters:\r\n  '.*':\r\n    approvers:\r\n    - ada\r\n    - ben\r\n"
+            "    emeritus_approvers:\r\n    - gus\r\n",
         ),
     ],
     ids=["first", "github", "gitlab", "filters"],

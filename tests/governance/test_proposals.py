@@ -133,8 +133,10 @@ def test_a_rebuild_reports_new_statuses(engram, repository):
 
 
 def test_adrs_supersede_each_other(engram, repository):
-    nygard = "# 1. Use MySQL\n\n## Status\n\nSuperseded by [2](0002-pg.md)\n\n## Decision\n\nWe will keep the orders in MySQL for now.\n"
-    madr = "---\nstatus: accepted\ndeciders: @ben\n---\n# Use Postgres\n\n## Decision Outcome\n\nChosen option: Postgres, because it has JSON.\n"
+    nygard = "# 1. Use MySQL\n\n## Status\n\nSuperseded by [2](0002-pg.md)\n\n"
+    nygard += "## Decision\n\nWe will keep the orders in MySQL for now.\n"
+    madr = "---\nstatus: accepted\ndeciders: @ben\n---\n# Use Postgres\n\n"
+    madr += "## Decision Outcome\n\nChosen option: Postgres, because it has JSON.\n"
     repository.commit(
         {"docs/adr/0001-mysql.md": nygard, "docs/adr/0002-pg.md": madr, "docs/adr/0000-template.md": madr}
     )

@@ -62,6 +62,8 @@ def _page_rank(inquiry: Inquiry) -> dict[str, float]:
         rows = inquiry.rows(_PAGE_RANK)
     else:
         ends = [(pair["author"], pair["decider"]) for pair in inquiry.rows(_RELIANCE)]
+        if not ends:
+            return {}
         people = Nodes("Person", ("handle",), sorted({(name, name) for pair in ends for name in pair}))
         with inquiry.graph.scratch() as scratch:
             bulk.load(scratch, [people], [Edges("Person", "RELIES_ON", "Person", (), ends)])

@@ -10,7 +10,7 @@ from engram.governance.dormancy import DORMANT_DAYS
 from engram.governance.reliance import DECIDED
 from engram.graph.inquiry import Inquiry
 
-APPROVED, REVIEWED, WROTE = "approved", "reviewed", "wrote"
+APPROVED, REVIEWED, DISCUSSED, WROTE = "approved", "reviewed", "commented on", "wrote"
 
 _THIS_YEAR = f"""
 MATCH (change:Change) WHERE change.repository = $repository AND $as_of - {YEAR} < change.at AND change.at <= $as_of"""
@@ -23,9 +23,9 @@ RETURN place.path AS path, collect(change.id) AS changes"""
 _ACTS = f"""{_THIS_YEAR} WITH change{DECIDED.format(keep="")}
 RETURN '{APPROVED}' AS role, decider.id AS person, collect(change.id) AS changes
 UNION{_THIS_YEAR} WITH change
-MATCH (change)<-[act:REVIEWED|AUTHORED]-(person:Person)
-RETURN CASE type(act) WHEN 'AUTHORED' THEN '{WROTE}' ELSE '{REVIEWED}' END AS role, person.id AS person,
-       collect(change.id) AS changes"""
+MATCH (change)<-[act:REVIEWED|COMMENTED|AUTHORED]-(person:Person)
+RETURN CASE type(act) WHEN 'AUTHORED' THEN '{WROTE}' WHEN 'COMMENTED' THEN '{DISCUSSED}' ELSE '{REVIEWED}' END AS role,
+       person.id AS person, collect(change.id) AS changes"""
 
 _LAST_SEEN = """
 MATCH (person:Person)-[act:AUTHORED|REVIEWED|COMMENTED|APPROVED|SELF_APPROVED|MERGED]->(change:Change)
@@ -67,23 +67,31 @@ class Practice:
         counts = inquiry.rows(_HIDDEN, repository=repository)[0]
         # Whether someone who only approves would have left a trace.
         self.shows_approvers: bool = 2 * counts["hidden"] <= counts["changes"]
+        reviewed = {change for role, change in self._acts if role != WROTE}
+        self.shows_reviews: bool = _SMALLEST_PART * len(reviewed) >= counts["changes"]
         # Those who look after something but cannot be written in a file.
         self.without_login: set[str] = set()
 
     def last_seen(self, person: int) -> int | None:
         return self._seen[person]["at"] if person in self._seen else None
 
-    def keepers(self, paths: Iterable[str], role: str, fewest: int = _FEWEST_CHANGES) -> list[Keeper]:
-        """Those still around who often had this role in changes to these files, busiest first."""
+    def keepers(self, paths: Iterable[str], role: str, *, at_a_pinch: bool = False) -> list[Keeper]:
+        """Those still around who often had this role in changes to these files, busiest first.
+
+        At a pinch, it is enough to have had it half as often as the busiest.
+        """
         changes = {change for path in paths for change in self._changes.get(path, ())}
         counts = Counter(person for change in changes for person in self._acts.get((role, change), ()))
+        since = self._as_of - (YEAR if at_a_pinch else DORMANT_DAYS * DAY)
+        present = [each for each in counts if not self._seen[each]["departed"] and self._seen[each]["at"] > since]
+        fewest = max(_FEWEST_CHANGES, len(changes) / _SMALLEST_PART)
+        if at_a_pinch:
+            fewest = max((counts[each] for each in present if self._seen[each]["has_login"]), default=0) / 2
         found = []
-        for person, number in counts.items():
+        for person in (each for each in present if counts[each] >= fewest):
             seen = self._seen[person]
-            present = not seen["departed"] and seen["at"] > self._as_of - DORMANT_DAYS * DAY
-            if present and number >= fewest and _SMALLEST_PART * number >= len(changes):
-                if seen["has_login"]:
-                    found.append(Keeper(person, seen["handle"], role, number, len(changes)))
-                else:
-                    self.without_login.add(seen["handle"])
+            if seen["has_login"]:
+                found.append(Keeper(person, seen["handle"], role, counts[person], len(changes)))
+            else:
+                self.without_login.add(seen["handle"])
         return sorted(found, key=lambda keeper: (-keeper.changes, keeper.handle))

@@ -1,5 +1,6 @@
 """RELIES_ON: an author relies on those who approved their changes in the past year."""
 
+from engram.core.clock import YEAR
 from engram.graph.client import Graph
 from engram.graph.layer import Derivation
 
@@ -10,15 +11,18 @@ MATCH (change)<-[act:APPROVED|MERGED]-(decider:Person)
 WHERE type(act) = 'APPROVED' OR (approvals = 0 AND NOT (change)<-[:AUTHORED]-(decider))"""
 
 PAIRS = f"""
-MATCH (change:Change) WHERE $as_of - 31536000 < change.at AND change.at <= $as_of WITH change{DECIDED.format(keep="")}
+MATCH (change:Change) WHERE $as_of - {YEAR} < change.at AND change.at <= $as_of WITH change{DECIDED.format(keep="")}
 WITH change, act, decider
 MATCH (change)<-[:AUTHORED]-(author:Person) WHERE author <> decider
 WITH author, decider, count(DISTINCT change) AS n, count(CASE type(act) WHEN 'MERGED' THEN 1 END) AS merges"""
 
 # PageRank weighs all edges alike, so an approver who only stood in once or twice for a busy author gets none.
 RELIED_ON = f"""{PAIRS}
-WITH author, max(n) AS most, collect([decider, n]) AS deciders UNWIND deciders AS each
-WITH author, most, each[0] AS decider, each[1] AS n WHERE 10 * n >= most"""
+WITH author, collect([decider, n]) AS deciders
+MATCH (author)-[:AUTHORED]->(own:Change)
+WHERE $as_of - {YEAR} < own.at AND own.at <= $as_of AND indegree(own, 'APPROVED', 'SELF_APPROVED', 'MERGED') > 0
+WITH author, deciders, count(own) AS changes UNWIND deciders AS each
+WITH author, changes, each[0] AS decider, each[1] AS n WHERE 20 * n >= changes"""
 
 
 def _cache(graph: Graph, now: int) -> None:
@@ -26,4 +30,4 @@ def _cache(graph: Graph, now: int) -> None:
     graph.write(RELIED_ON + "\nCREATE (author)-[:RELIES_ON {n: n}]->(decider)", {"as_of": now})
 
 
-RELIES_ON = Derivation("relies_on", ("Change", "AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED"), _cache, version=2)
+RELIES_ON = Derivation("relies_on", ("Change", "AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED"), _cache, version=3)

@@ -8,7 +8,7 @@ from engram.core import clock
 from engram.core.text import some_of
 from engram.governance.coverage import is_within, measure_coverage, widest_places
 from engram.governance.graph_rules import load_rulebook
-from engram.governance.practice import APPROVED, REVIEWED, WROTE, Keeper, Practice
+from engram.governance.practice import APPROVED, DISCUSSED, REVIEWED, WROTE, Keeper, Practice
 from engram.governance.rulebook import Listing, Rule, Rulebook, folders_above
 from engram.governance.targets import Target
 from engram.graph.inquiry import Inquiry
@@ -100,7 +100,7 @@ def _additions(
         return
     if rule.terms.dialect != PROW:
         listed = {each.person for each in rule.holders(at)}
-        keepers = _best(practice, paths, or_authors=urgent)
+        keepers = _best(practice, paths, needed=urgent)
         yield from (Edit(ADD, APPROVER, each.handle, each.reason, rule) for each in keepers if each.id not in listed)
         return
     own = [path for path in paths if book.applying(rule.repository, path, at)[0] is rule]
@@ -112,13 +112,14 @@ def _additions(
             yield Edit(ADD, role, keeper.handle, keeper.reason, rule)
 
 
-def _best(practice: Practice, paths: list[str], *, or_authors: bool, **threshold: int) -> list[Keeper]:
-    """Approvers, then reviewers; authors only where there are neither."""
+def _best(practice: Practice, paths: list[str], *, needed: bool = False) -> list[Keeper]:
+    """Approvers, then reviewers. Where someone must be named and they give nobody, the best that there is."""
     found: dict[int, Keeper] = {}
-    for role in (APPROVED, REVIEWED):
-        for keeper in practice.keepers(paths, role, **threshold):
-            found.setdefault(keeper.id, keeper)
-    return (list(found.values()) or (practice.keepers(paths, WROTE, **threshold) if or_authors else []))[:_MOST_ADDED]
+    for keeper in practice.keepers(paths, APPROVED) + practice.keepers(paths, REVIEWED):
+        found.setdefault(keeper.id, keeper)
+    roles = (APPROVED, REVIEWED, DISCUSSED, WROTE) if needed else ()
+    fallbacks = (practice.keepers(paths, role, at_a_pinch=True) for role in roles)
+    return (list(found.values()) or next(filter(None, fallbacks), []))[:_MOST_ADDED]
 
 
 def _first_draft(inquiry: Inquiry, practice: Practice, files: list[str], top: str) -> list[Edit]:
@@ -129,7 +130,10 @@ def _first_draft(inquiry: Inquiry, practice: Practice, files: list[str], top: st
             inside[folder].append(path)
     owners: dict[str, list[Keeper]] = {}
     for folder in sorted(inside, key=lambda folder: folder.split("/")):
-        keepers = _best(practice, inside[folder], or_authors=True, fewest=1 if folder == top else _FEWEST_FOR_A_LINE)
+        keepers = _best(practice, inside[folder], needed=folder == top)
+        if folder != top:
+            found = keepers or ([] if practice.shows_reviews else practice.keepers(inside[folder], WROTE))
+            keepers = [each for each in found if each.changes >= _FEWEST_FOR_A_LINE][:_MOST_ADDED]
         above = next((owners[each] for each in folders_above(folder) if each in owners), [])
         if keepers and not {each.id for each in keepers} <= {each.id for each in above}:
             owners[folder] = keepers
@@ -146,5 +150,5 @@ def _for_unowned(practice: Practice, places: dict[str, list[str]]) -> list[Edit]
     return [
         Edit(ADD, APPROVER, each.handle, each.reason, path=place if paths == [place] else f"{place}/")
         for place, paths in sorted(places.items())
-        for each in _best(practice, paths, or_authors=False)
+        for each in _best(practice, paths)
     ]

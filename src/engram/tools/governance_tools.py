@@ -54,13 +54,16 @@ class GovernanceTools(Session):
             author: Who wrote the change, and so is never suggested.
         """
         from engram.governance.deciders import deciders
+        from engram.ranking.fitted import weights_then
         from engram.ranking.reviewers import Proposed
         from engram.ranking.weights import APPROVERS
         from engram.tools.intended import intended_change
 
         inquiry = self.inquire(as_of)
         change = intended_change(self, inquiry, paths, diff, author)
-        return deciders(inquiry, change, limit, Proposed(inquiry, change).rank(APPROVERS).chances)
+        # Weights from other projects favour whoever writes the code, so a short history is ordered by its tiers.
+        fitted = weights_then(inquiry, APPROVERS).cases
+        return deciders(inquiry, change, limit, Proposed(inquiry, change).rank(APPROVERS).chances if fitted else None)
 
     @tool(columns=_PROPOSAL_COLUMNS)
     def explain(self, gate_or_proposal: str, *, as_of: str | None = None, limit: int = 20) -> Answer:
