@@ -33,7 +33,7 @@ def suggestion(inquiry: Inquiry, checkout: Checkout, edits: list[Edit]) -> Answe
             by_file[ALIASES_FILE].append(edit)
         if not edit.alias or edit.role == APPROVER:
             by_file[file].append(edit)
-    patch, rows = "", []
+    patch, rows = "", list[Row]()
     for file, wanted in sorted(by_file.items()):
         raw = _read(checkout, file)
         try:
