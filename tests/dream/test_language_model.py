@@ -9,18 +9,12 @@ import pytest
 from engram.core.errors import BadInput
 from engram.models.language import LanguageModel, ModelFailure, ModelTool, TokenCapReached, UnusableAnswer
 from engram.models.tiers import configured_tiers, tier_states
-from tests.support.model_server import HANG, HANG_UP, PROVIDERS, USAGE, Call, Fault, ModelServer, Raw
+from tests.support.model_server import HANG, HANG_UP, PROVIDERS, USAGE, Call, Fault, Raw
 
 
 @dataclass
 class Port:
     number: int
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as running:
-        yield running
 
 
 def ask(model):

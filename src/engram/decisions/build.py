@@ -18,4 +18,8 @@ def update(build: Build) -> None:
                 read_changes(build, repository, _RULES)
                 docs.read_docs(store, repository, checkout)
                 store.execute("REPLACE INTO decisions_read VALUES (?, ?)", (repository.id, stamp))
+    if build.options.llm:
+        from engram.decisions.llm_extractor import read_threads
+
+        read_threads(build)
     build.totals["decisions"] = store.value("SELECT count(*) FROM decisions WHERE project_id = ?", (project_id,))

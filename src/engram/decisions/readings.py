@@ -17,6 +17,7 @@ from engram.store.projects import Repository
 _FILES = """
 SELECT file_id, kind FROM touches JOIN files ON files.id = file_id
 WHERE touches.repository_id = ? AND change_id = ? ORDER BY weight DESC, kind != 'code', file_id"""
+_KEEP_READING = "REPLACE INTO readings VALUES (?, ?, ?, ?, ?)"
 _MOST_PER_CHANGE = 5
 _MOST_PATHS = 40
 # Two findings in one change that share this much of their words are one decision, said twice.
@@ -29,6 +30,8 @@ class Reader(NamedTuple):
     # With another version, every change is read again.
     version: int | str
     read: Callable[[Discussion], list[Finding]]
+    # Whether each reading is paid for, and so is stored at once.
+    costly: bool = False
 
 
 def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
@@ -41,16 +44,18 @@ def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
     rows = []
     try:
         for done, (change, stamp) in enumerate(unread):
-            if done % _PROGRESS_STEP == 0 or reader.name != "rules":
+            if done % _PROGRESS_STEP == 0 or reader.costly:
                 build.progress(f"Finding the decisions of {repository.name}", done, len(unread))
             discussion = discussions.of(change)
             found = [each for each in reader.read(discussion) if _is_quoted(each, discussion)]
             rows.append((*owner, change.sha, stamp, json.dumps(found) if found else "[]"))
+            if reader.costly:
+                store.execute(_KEEP_READING, rows.pop())
     finally:
         with store.writing():
             gone = [(*owner, sha) for sha in known]
             store.execute_many("DELETE FROM readings WHERE repository_id = ? AND reader = ? AND sha = ?", gone)
-            store.execute_many("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
+            store.execute_many(_KEEP_READING, rows)
             _store_decisions(store, repository, discussions.changes)
 
 

@@ -11,6 +11,9 @@ class Rehearsal(Store):
         super().__init__(real.path)
         self._real = real
 
+    def exists(self) -> bool:
+        return True
+
     def _open(self) -> sqlite3.Connection:
         # With no name, SQLite makes a private file and unlinks it at once.
         copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)

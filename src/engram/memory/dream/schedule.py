@@ -48,15 +48,14 @@ def install(store: Store, project: str | None, every: str) -> Answer:
         settings.private_folder(path.parent)
         path.touch(0o600)
         path.write_text(text, encoding="utf-8")
-    problem = timer.start()
+    if problem := timer.start():
+        raise EngramError(
+            f"wrote {timer.files[-1]}, but {problem}: start it with `{timer.start_command}`, "
+            f"or run `engram dream --every {every}`"
+        )
     notes = [f"The timer gets no keys from your shell, so give its service one for {listing(keyed)}."] * bool(keyed)
-    return Answer(
-        summary=f"The timer is written but not running: {problem}." if problem else f"Dream will run every {every}.",
-        rows=[{"file": str(path)} for path in timer.files],
-        totals={"active": not problem, "seconds": seconds},
-        notes=notes
-        + [f"Start it with `{timer.start_command}`, or run `engram dream --every {every}`."] * bool(problem),
-    )
+    rows = [{"file": str(path)} for path in timer.files]
+    return Answer(summary=f"Dream will run every {every}.", rows=rows, totals={"seconds": seconds}, notes=notes)
 
 
 def remove(store: Store) -> Answer:

@@ -97,17 +97,6 @@ CREATE TABLE dreams (
     phases TEXT NOT NULL
 );
 
--- What a language model found in a pull request's thread, so that it is paid for once.
-CREATE TABLE thread_readings (
-    repository_id INTEGER NOT NULL REFERENCES repositories ON DELETE CASCADE,
-    number INTEGER NOT NULL,
-    -- A hash of what the model was sent.
-    digest TEXT NOT NULL,
-    -- JSON: [[statement, quote], ...]
-    found TEXT NOT NULL,
-    PRIMARY KEY (repository_id, number)
-) WITHOUT ROWID;
-
 -- An entity lasts while something names it.
 CREATE TRIGGER mention_removed AFTER DELETE ON mentions BEGIN
     DELETE FROM entities WHERE id = old.entity_id
