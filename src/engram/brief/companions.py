@@ -65,7 +65,7 @@ def _changed_along(inquiry: Inquiry, subject: Subject) -> Iterator[tuple[str, st
         file, name = files[each["file"]], show(inquiry, each["repository"], each["path"])
         # Code often changes with its test or its doc, but a change to those alone needs no code.
         is_needed = kind_of(file.path) not in (TEST, DOC) or each["kind"] == kind_of(file.path)
-        if is_needed and (each["kind"] == DOC or each["together"] >= _USUALLY * each["total"]):
+        if is_needed and (each["kind"] == DOC != kind_of(file.path) or each["together"] >= _USUALLY * each["total"]):
             whose = "its" if len(subject.targets) == 1 else f"{posixpath.basename(file.path)}'s"
             text = f"{name} was in {each['together']} of {whose} last {each['total']} changes"
             _, change, url = each["latest"]

@@ -48,8 +48,8 @@ def who_approves(inquiry: Inquiry, change: IntendedChange) -> Iterator[Row]:
         active = [row for row in listed.rows if not row["dormant"] and not row["departed"]]
         people = [row["person"] for row in active or listed.rows]
         text = f"{some_of(people, _TOP + 1)} may approve" + ("" if active else ", but none is active")
-        if len(change.targets) > 1 and (cover := listed.totals["cover"]):
-            missing = listed.totals["uncovered"]
+        cover, missing = listed.totals.get("cover"), listed.totals.get("uncovered", [])
+        if cover and (missing or len(people) > 1):
             text += f"; {listing(cover)} can cover " + (f"all but {some_of(missing, 2)}" if missing else "every path")
         rule = (active or listed.rows)[0]["listings"][0]
         yield row_of("approves", text, shorten(rule["rule"], 80), url=rule["url"]) | {"people": people}

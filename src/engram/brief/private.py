@@ -16,11 +16,13 @@ from engram.store.database import Store
 _MOST_MEMORIES = 8
 _MOST_CONVERSATIONS = 5
 _PROMPT_WIDTH, _REPLY_WIDTH = 130, 190
+# A long prompt under a title, such as a plan, is known by that.
+_PLAN = re.compile(r"(?:[^\n]{0,80}:\s+)?# ([^\n]+)\n")
 _CODE_BLOCK = re.compile(r"(?s)```.*?(?:```|\Z)")
 _MARKUP = re.compile(r"(?m)^[ \t]*(?:#{1,6}|[-*>]|\d+\.) |\*\*|^\|.*$|^-{3,}$")
-# What an agent says before it says anything, and what Claude Code puts before a plan.
+# What an agent says before it says anything.
 _PREAMBLE = re.compile(
-    r"(?i)^(?:(?:(?:all )?(?:done|fixed|clean)|perfect|great|good \w+|summary|(?:implement the following )?plan"
+    r"(?i)^(?:(?:(?:all )?(?:done|fixed|clean)|perfect|great|good \w+|summary|plan"
     r"|you're (?:absolutely )?right|all \w[^.!:\n]{0,60}|(?:the )?(?:tests|lint|ci|everything) (?:is |are |now )*pass"
     r"[^.!:\n]{0,50}|here(?:'s| is)[^.!:\n]{0,60})(?:[.!:]\s|\n)\s*)+"
 )
@@ -55,11 +57,21 @@ def _memory(memory: Row, against: dict[str, str]) -> Row:
 
 
 def _conversation(exchange: Row, *, several: bool) -> Row:
-    said = [shorten(_prose(exchange["prompt"]), _PROMPT_WIDTH), shorten(_prose(exchange["last"]), _REPLY_WIDTH)]
+    plan = _PLAN.match(exchange["prompt"])
+    asked = _prose(plan[1] if plan else exchange["prompt"])
+    said = [shorten(asked, _PROMPT_WIDTH), shorten(_prose(_outcome(exchange)), _REPLY_WIDTH)]
     text = " → ".join(f'"{each}"' for each in said if each) or "No words were exchanged."
     names = some_of([posixpath.basename(name) for name in exchange["names"]], 2) if several else "it"
     touch = f"edited {names}" if exchange["changed"] else f"on {names}" if several else ""
     return row_of("conversation", text, ", ".join(filter(None, (day(exchange["at"]), touch))), id=f"e{exchange['id']}")
+
+
+def _outcome(exchange: Row) -> str:
+    """The agent's last message; where that goes through several files, from the line on one that was asked about."""
+    last: str = exchange["last"]
+    places = [last.find(posixpath.basename(name)) for name in exchange["names"] if exchange["edited"] > 1]
+    first = min((place for place in places if place >= 0), default=0)
+    return last if last.count("```", 0, first) % 2 else last[last.rfind("\n", 0, first) + 1 :]
 
 
 def _prose(text: str) -> str:

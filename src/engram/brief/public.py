@@ -6,15 +6,17 @@ from engram.brief.rows import WIDTH, row_of
 from engram.brief.subject import Subject, find_subject
 from engram.core.answer import Answer, Row
 from engram.core.text import count, shorten
-from engram.decisions.lookup import trace
-from engram.decisions.relevance import decisions_on
+from engram.decisions import lookup
+from engram.decisions.relevance import find_on, ranked
 from engram.governance.targets import IntendedChange, describe
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import note_limits
 from engram.history.roster import find_person
 from engram.history.scope import Unresolved
 
-_MOST_DECISIONS = 12
+_MOST_DECISIONS = 8
+# What scores less than this share of the best would only spend the reader's tokens.
+_TAIL = 0.2
 
 
 def briefing(inquiry: Inquiry, paths: list[str], author: str | None, *, exact: bool) -> Answer:
@@ -52,8 +54,12 @@ def briefing(inquiry: Inquiry, paths: list[str], author: str | None, *, exact: b
 
 
 def _decisions(inquiry: Inquiry, subject: Subject) -> list[Row]:
-    found = decisions_on(inquiry, subject.scopes + subject.new, _MOST_DECISIONS)
-    trace(inquiry, found)
+    scored = find_on(inquiry, subject.scopes + subject.new)
+    best = ranked(scored, history=False)[:_MOST_DECISIONS]
+    found = lookup.describe(
+        inquiry, [each for each in best if scored[each]["score"] >= _TAIL * scored[best[0]]["score"]]
+    )
+    lookup.trace(inquiry, found)
     return [
         row_of("decision", shorten(each["statement"], WIDTH), _source(each), id=each["id"], url=each["url"])
         | {"statement": each["statement"]}
@@ -62,7 +68,8 @@ def _decisions(inquiry: Inquiry, subject: Subject) -> list[Row]:
 
 
 def _source(decision: Row) -> str:
-    """A change is known by its number, so its title is left out."""
+    """A change or a proposal is known by its number, so its title is left out."""
     title = decision["source"]
-    name = title.split()[0] if decision["origin"] in ("commit", "thread") and title else shorten(title, 50)
+    is_numbered = any(map(str.isdigit, first := title.partition(" ")[0]))
+    name = first if is_numbered else shorten(title, 50)
     return ", ".join(filter(None, (name, decision["person"], decision["valid_from"][:10])))

@@ -39,7 +39,7 @@ def find_subject(inquiry: Inquiry, paths: list[str], *, exact: bool) -> Subject:
             continue
         else:
             subject.new.append(Scope("File", _NO_FILE, target.repository, target.path, target.name))
-            if found:
+            if found and not exact:
                 hint = f" Did you mean {found.near_matches[0]}?" if found.near_matches else ""
                 inquiry.note(found.reason if target.exists else f"{target.name} has no history yet.{hint}")
         subject.targets.append(target)

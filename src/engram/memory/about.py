@@ -10,7 +10,7 @@ from engram.core.answer import Row
 from engram.core.clock import DAY, FOREVER
 from engram.memory import index
 from engram.memory.contradicting import in_conflict
-from engram.memory.linking import Linker, short_name
+from engram.memory.linking import FEW_FILES, Linker
 from engram.memory.sharing import shared_as
 from engram.memory.terms import search_terms
 from engram.store.database import Store
@@ -22,8 +22,6 @@ _MOST_READ = 80
 _MOST_NAMES = 40
 _MOST_COMPARED = 4
 _HALF_LIFE = 60 * DAY
-# What was learned while editing more files than this is not about any one of them.
-_FEW_FILES = 4
 _FEW_WORDS = 6
 _MOST_OF_THE_WORDS = 0.6
 
@@ -84,7 +82,7 @@ def touches(linker: Linker, until: int = FOREVER, most: int = _MOST_TOUCHES) -> 
 def mentions(linker: Linker, until: int = FOREVER, most: int = _MOST_MENTIONS) -> set[int]:
     """The exchanges in which someone names one of the files."""
     found = set()
-    for name in list(dict.fromkeys(map(short_name, linker.links)))[:_MOST_NAMES]:
+    for name in list(linker.by_short_name)[:_MOST_NAMES]:
         if phrase := " ".join(search_terms(name)).replace('"', " "):
             given = {"project": linker.project_id, "until": until, "name": name, "limit": most, "phrase": f'"{phrase}"'}
             rows = linker.store.rows(_MENTIONS, given)
@@ -124,13 +122,13 @@ def memories_about(linker: Linker, touched: dict[int, Touch], until: int) -> lis
     """Those that name one of the files, and then those learned while editing it; each with those `names`."""
     store, given = linker.store, {"project": linker.project_id, "until": until}
     found: dict[int, Row] = {}
-    for row in store.records(_NAMING, given | {"names": json.dumps(list(set(map(short_name, linker.links))))}):
+    for row in store.records(_NAMING, given | {"names": json.dumps(list(linker.by_short_name))}):
         if names := linker.named(row["text"], row["at"]):
             found[row["id"]] = row | {"names": sorted(names), "score": 1 + row["pinned"] + row["importance"]}
     editing = [exchange for exchange, touch in touched.items() if touch.edited]
     for row in store.records(_DRAWN, given | {"exchanges": json.dumps(editing)}):
         edited = touched[row["exchange"]].edited
-        if row["edited"] <= _FEW_FILES * len(edited) or any(link.is_folder for link in linker.links):
+        if row["edited"] <= FEW_FILES * len(edited) or any(link.is_folder for link in linker.links):
             score = row["importance"] * len(edited) / row["edited"]
             found.setdefault(row["id"], row | {"names": sorted(edited), "score": score})
     return sorted(found.values(), key=lambda row: (-row["score"], -row["confirmed_at"], row["id"]))

@@ -17,6 +17,9 @@ from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.store.database import Store
 
+# What was learned while editing more files than this is not about any one of them.
+FEW_FILES = 4
+
 _WORKTREE = re.compile(r"/\.?worktrees?/")
 # These hold repositories, and are none themselves.
 _HOME = re.compile(r"(?:/\w:)?(?:/(?:Users|home)(?:/[^/]+)?|/root|/tmp)?")
@@ -70,9 +73,23 @@ class Linker:
 
     def named(self, text: str, at: int) -> set[str]:
         """What a text names, by its path or by an ending that no other file has."""
-        links = [link for link in self.links if link.since <= at < link.until and short_name(link) in text]
-        written = written_paths(text) if links else []
-        return {link.name for link in links if any(self._names(each, link) for each in written)}
+        present = [name for name in self.by_short_name if name in text]
+        written = written_paths(text) if present else []
+        return {
+            link.name
+            for name in present
+            for each in written
+            if name in each
+            for link in self.by_short_name[name]
+            if link.since <= at < link.until and self._names(each, link)
+        }
+
+    @cached_property
+    def by_short_name(self) -> dict[str, list[Link]]:
+        found: dict[str, list[Link]] = {}
+        for link in self.links:
+            found.setdefault(_short_name(link), []).append(link)
+        return found
 
     @cached_property
     def _by_name(self) -> dict[str, list[Link]]:
@@ -135,7 +152,7 @@ class Linker:
         if f"/{written}".endswith(f"/{link.path}"):
             root = written.removesuffix(link.path).rstrip("/")
             return not root or self._may_be_root(f"/{root.lstrip('/')}", link.path, "")
-        ending = posixpath.basename(link.path) if written == short_name(link) else written
+        ending = posixpath.basename(link.path) if written == _short_name(link) else written
         # Without an ending or a folder, such as `build`, it may be just a word.
         is_a_path = bool(set(ending) & set("./"))
         return is_a_path and link.path.endswith(f"/{ending}") and set(self._ending_in(ending)) <= {link.path}
@@ -150,18 +167,18 @@ class Linker:
 
     def _ending_in(self, ending: str) -> list[str]:
         if ending not in self._endings:
-            self._endings[ending] = files_ending_in(self.store, self.project_id, ending)
+            self._endings[ending] = _files_ending_in(self.store, self.project_id, ending)
         return self._endings[ending]
 
 
-def files_ending_in(store: Store, project_id: int, ending: str) -> list[str]:
+def _files_ending_in(store: Store, project_id: int, ending: str) -> list[str]:
     """Up to two present files whose path ends so, which is enough to tell whether only one does."""
     sql = f"""
         SELECT path FROM files WHERE {IN_PROJECT} AND substr('/' || path, -?) = ? AND valid_to = {FOREVER} LIMIT 2"""
     return [path for (path,) in store.rows(sql, (project_id, len(ending) + 1, f"/{ending}"))]
 
 
-def short_name(link: Link) -> str:
+def _short_name(link: Link) -> str:
     """The least that a text must hold to name it."""
     name = posixpath.basename(link.path)
     stem = posixpath.splitext(name)[0]

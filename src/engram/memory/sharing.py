@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 from engram.core.errors import BadInput
 from engram.core.text import shorten
-from engram.memory.linking import written_paths
+from engram.memory.linking import FEW_FILES, written_paths
 from engram.memory.showing import unknown
 from engram.store.database import Store
 
 _MOST_PATHS = 20
-# What was learned while editing more files than this is not about any one of them.
-_FEW_FILES = 4
 
 _EDITED = """
     SELECT DISTINCT path FROM memory_sources JOIN exchange_files USING (exchange_id) WHERE memory_id = ? AND edited"""
@@ -50,7 +48,7 @@ def likely_paths(store: Store, memory: Shareable) -> list[str]:
     """What its text names, or else the few files edited as it was learned. Nothing outside the working folder."""
     named = [word for word in written_paths(memory.text) if re.search(r"\w/|\w\.[A-Za-z]", word)]
     edited = [path for (path,) in store.rows(_EDITED, (memory.number,)) if not re.match(r"(?:\w:)?/|~|\.\.", path)]
-    return named[:_MOST_PATHS] or (edited if len(edited) <= _FEW_FILES else [])
+    return named[:_MOST_PATHS] or (edited if len(edited) <= FEW_FILES else [])
 
 
 def replaced_decisions(store: Store, memory: Shareable) -> list[str]:
