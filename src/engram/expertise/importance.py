@@ -10,11 +10,11 @@ from typing import Any
 from engram.core.answer import Row
 from engram.core.clock import YEAR
 from engram.decisions.lookup import IN_FORCE
-from engram.expertise.knows import FILES_OF_MODULES
+from engram.expertise.knows import FILES_OF_MODULES, IN_PLACE, THESE_MODULES, modules_reached
 from engram.graph import bulk
 from engram.graph.client import Graph
 from engram.graph.inquiry import Inquiry
-from engram.graph.layer import Derivation, Edges, Nodes
+from engram.graph.layer import Derivation, Edges, Growth, Nodes
 from engram.history.derive import SWEEP_FILES
 
 # Two modules that met in a single change may have done so by chance.
@@ -29,12 +29,28 @@ UNWIND modules AS one UNWIND modules AS other
 WITH one, other WHERE id(one) < id(other)
 WITH one, other, count(*) AS n WHERE n >= {_FEWEST_CO_CHANGES}"""
 
+# The same for the pairs that have one of some modules, each found once.
+_PAIRS_OF_THESE = f"""{THESE_MODULES}{_WORK} AND 1 < change.size AND change.size <= {SWEEP_FILES}
+WITH change, collect(DISTINCT module) AS these
+MATCH (change)-[touch:TOUCHES]->(file:File) WHERE touch.weight > 0 AND NOT file.hub
+WITH change, these, file
+MATCH (file)-[place:IN]->(module:Module) WHERE {IN_PLACE}
+WITH change, these, collect(DISTINCT module) AS modules
+UNWIND these AS one UNWIND modules AS other
+WITH one, other WHERE id(one) < id(other) OR NOT other IN these
+WITH one, other, count(*) AS n WHERE n >= {_FEWEST_CO_CHANGES}"""
+
+_CREATE = "\nCREATE (one)-[:CO_CHANGES {n: n}]->(other), (other)-[:CO_CHANGES {n: n}]->(one)"
+
 _PAGE_RANK = """
 CALL algo.pageRank('Module', 'CO_CHANGES') YIELD node, score
 WITH node, score WHERE outdegree(node, 'CO_CHANGES') > 0
 RETURN node.id AS module, score AS value"""
 
-_RECENT_CHANGES = f"""{_WORK} AND change.at > $as_of - {YEAR}
+_RECENT_CHANGES = f"""
+MATCH (change:Change) WHERE $as_of - {YEAR} < change.at AND change.at <= $as_of WITH change
+MATCH (change)-[touch:TOUCHES]->(file:File) WHERE touch.weight > 0 AND NOT file.hub WITH change, file
+MATCH (file)-[place:IN]->(module:Module) WHERE {IN_PLACE}
 RETURN module.id AS module, count(DISTINCT change) AS value"""
 
 # Writing down what one knows of a module does not make it matter more.
@@ -82,9 +98,14 @@ def _blend(page_rank: list[Row], read: Callable[[str], list[Row]]) -> dict[str, 
 
 def _cache_co_changes(graph: Graph, now: int) -> None:
     graph.write("MATCH (:Module)-[together:CO_CHANGES]->(:Module) DELETE together")
-    graph.write(
-        _PAIRS + "\nCREATE (one)-[:CO_CHANGES {n: n}]->(other), (other)-[:CO_CHANGES {n: n}]->(one)", {"as_of": now}
-    )
+    graph.write(_PAIRS + _CREATE, {"as_of": now})
+
+
+def _refresh_co_changes(graph: Graph, now: int, growth: Growth) -> None:
+    reached = {"modules": modules_reached(graph, growth), "as_of": now}
+    for direction in ("-[together:CO_CHANGES]->", "<-[together:CO_CHANGES]-"):
+        graph.write(f"{THESE_MODULES} MATCH (module){direction}(:Module) DELETE together", reached)
+    graph.write(_PAIRS_OF_THESE + _CREATE, reached)
 
 
 def _cache_importance(graph: Graph, now: int) -> None:
@@ -96,5 +117,5 @@ def _cache_importance(graph: Graph, now: int) -> None:
 
 
 _READS = ("Module", "IN", "File", "Change", "TOUCHES")
-CO_CHANGES = Derivation("co-changes", _READS, _cache_co_changes)
+CO_CHANGES = Derivation("co-changes", _READS, _cache_co_changes, refresh=_refresh_co_changes)
 IMPORTANCE = Derivation("importance", (*_READS, "Decision", "AFFECTS"), _cache_importance)

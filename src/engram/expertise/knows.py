@@ -6,10 +6,12 @@ A score is the sum over changes of role weight × file weight × exp(−age / 36
 from engram.core.answer import Row
 from engram.graph.client import Graph
 from engram.graph.inquiry import Inquiry
-from engram.graph.layer import Derivation
+from engram.graph.layer import Derivation, Growth
 from engram.history.scope import Scope
 
 LOWEST_SCORE = 0.05
+
+_ROLES = ("AUTHORED", "REVIEWED", "COMMENTED")
 
 _WORTH = """weight * CASE type(act) WHEN 'AUTHORED' THEN 1.0 WHEN 'REVIEWED' THEN 0.5 ELSE 0.2 END
        * exp((act.at - $as_of) / 31536000.0)"""
@@ -30,15 +32,32 @@ RETURN person.handle AS person, person.name AS name, score, last_seen, evidence,
        coalesce(person.departed_at <= $as_of, false) AS departed
 ORDER BY score DESC, person"""
 
-FILES_OF_MODULES = """
+IN_PLACE = """module.valid_from <= $as_of AND $as_of < module.valid_to
+  AND place.valid_from <= $as_of AND $as_of < place.valid_to"""
+
+FILES_OF_MODULES = f"""
 MATCH (module:Module)<-[place:IN]-(file:File)
-WHERE module.valid_from <= $as_of AND $as_of < module.valid_to
-  AND place.valid_from <= $as_of AND $as_of < place.valid_to
+WHERE {IN_PLACE}
 WITH module, file"""
 
 _SCORES = f"""{FILES_OF_MODULES}{_CHANGES.format(keep="module, ")}
 WITH module, person, sum({_WORTH}) AS score, max(act.at) AS last_seen
 WHERE score > {LOWEST_SCORE}"""
+
+_CREATE = "\nCREATE (person)-[:KNOWS {score: score, last_seen: last_seen}]->(module)"
+
+_FADE = f"""
+MATCH (:Person)-[knows:KNOWS]->(:Module) SET knows.score = knows.score * exp(-$elapsed / 31536000.0)
+WITH knows WHERE knows.score <= {LOWEST_SCORE} DELETE knows"""
+
+# Goes before FILES_OF_MODULES, to narrow it.
+THESE_MODULES = "UNWIND $modules AS key MATCH (module:Module {id: key}) WITH module"
+_FILES_OF_CHANGES = """
+UNWIND $changes AS key MATCH (change:Change {id: key}) WITH change MATCH (change)-[:TOUCHES]->(file:File)
+RETURN DISTINCT file.id AS id"""
+_MODULES_OF_FILES = """
+UNWIND $files AS key MATCH (file:File {id: key}) WITH file MATCH (file)-[:IN]->(module:Module)
+RETURN DISTINCT module.id AS id"""
 
 _CACHED_SCORES = """
 MATCH (person:Person)-[knows:KNOWS]->(module:Module)
@@ -63,9 +82,26 @@ def module_scores(inquiry: Inquiry) -> list[Row]:
     return inquiry.rows((_CACHED_SCORES if inquiry.is_now else _SCORES) + _AS_ROWS)
 
 
+def modules_reached(graph: Graph, growth: Growth) -> list[str]:
+    """The ids of the modules whose files, or the changes to them, a patch altered."""
+    changes = growth.nodes["Change"] | {change for role in _ROLES for _, change in growth.edges[role]}
+    files = growth.nodes["File"] | {file for _, file in growth.edges["TOUCHES"]}
+    files |= {row["id"] for row in graph.read(_FILES_OF_CHANGES, {"changes": list(changes)})}
+    modules = {row["id"] for row in graph.read(_MODULES_OF_FILES, {"files": list(files)})}
+    return sorted(modules | growth.nodes["Module"] | {module for _, module in growth.edges["IN"]})
+
+
 def _cache(graph: Graph, now: int) -> None:
     graph.write("MATCH (:Person)-[knows:KNOWS]->(:Module) DELETE knows")
-    graph.write(_SCORES + "\nCREATE (person)-[:KNOWS {score: score, last_seen: last_seen}]->(module)", {"as_of": now})
+    graph.write(_SCORES + _CREATE, {"as_of": now})
 
 
-KNOWS = Derivation("knows", ("Module", "IN", "Change", "TOUCHES", "AUTHORED", "REVIEWED", "COMMENTED"), _cache)
+def _refresh(graph: Graph, now: int, growth: Growth) -> None:
+    """Time alone shrinks every score by the same factor, so only the modules that were worked on are summed anew."""
+    reached = {"modules": modules_reached(graph, growth), "as_of": now}
+    graph.write(f"{THESE_MODULES} MATCH (module)<-[knows:KNOWS]-(:Person) DELETE knows", reached)
+    graph.write(_FADE, {"elapsed": now - growth.earlier_now})
+    graph.write(THESE_MODULES + _SCORES + _CREATE, reached)
+
+
+KNOWS = Derivation("knows", ("Module", "IN", "Change", "TOUCHES", *_ROLES), _cache, refresh=_refresh)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from engram.core.answer import Row
 from engram.core.clock import YEAR
-from engram.expertise.knows import FILES_OF_MODULES
+from engram.expertise.knows import IN_PLACE
 from engram.graph.client import Graph
 from engram.graph.inquiry import Inquiry
 from engram.graph.layer import Derivation
@@ -14,10 +14,10 @@ WINDOW = 2 * YEAR
 FEWEST_MERGES = 3
 OWNER_SHARE = 0.25
 
-_RECENT_CHANGES = """
-MATCH (file)<-[:TOUCHES]-(change:Change) WHERE $since < change.at AND change.at <= $as_of AND change.kind <> 'commit'"""
+_RECENT = "$since < change.at AND change.at <= $as_of AND change.kind <> 'commit'"
 
-_MERGERS = f"""{_RECENT_CHANGES}
+_MERGERS = f"""
+MATCH (file)<-[:TOUCHES]-(change:Change) WHERE {_RECENT}
 WITH DISTINCT change
 OPTIONAL MATCH (change)<-[:MERGED]-(person:Person)
 WITH person, change ORDER BY change.at DESC
@@ -25,10 +25,11 @@ RETURN person.handle AS person, person.name AS name, count(change) AS merges, ma
        collect(change.id)[0] AS latest, coalesce(person.departed_at <= $as_of, false) AS departed
 ORDER BY merges DESC, person"""
 
-_CACHE = f"""{FILES_OF_MODULES}{_RECENT_CHANGES}
-WITH DISTINCT module, change
-MATCH (change)<-[:MERGED]-(person:Person)
-WITH module, person, count(change) AS merges
+_CACHE = f"""
+MATCH (change:Change) WHERE {_RECENT} WITH change
+MATCH (change)<-[:MERGED]-(person:Person) WITH change, person
+MATCH (change)-[:TOUCHES]->(:File)-[place:IN]->(module:Module) WHERE {IN_PLACE}
+WITH module, person, count(DISTINCT change) AS merges
 WITH module, sum(merges) AS total, collect([person, merges]) AS mergers WHERE total >= {FEWEST_MERGES}
 UNWIND mergers AS merger
 WITH module, merger[0] AS person, toFloat(merger[1]) / total AS share WHERE share >= {OWNER_SHARE}

@@ -3,7 +3,7 @@
 A layer only lists rows. Loading them, and later sending just the rows that changed, is done for it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,6 +53,30 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class SlicedLayer:
+    """A large layer that mostly grows. After a write to `topics`, only slices with a new stamp are read again.
+
+    A node, and all the edges of one type between two nodes, belong to one slice.
+    """
+
+    name: str
+    topics: tuple[str, ...]
+    # Each slice's key, and a stamp that differs whenever its rows could.
+    slices: Callable[[Store, Project], Mapping[int, str]]
+    tables: Callable[[Store, Project, int], Iterable[Table]]
+    version: int = 1
+
+
+class Growth(NamedTuple):
+    """What a patch changed, where it removed no node and "now" did not go back."""
+
+    earlier_now: int
+    # By label: the ids of the nodes that were written, and by edge type: the ids at both ends of those that changed.
+    nodes: dict[str, set[Any]]
+    edges: dict[str, set[tuple[Any, Any]]]
+
+
+@dataclass(frozen=True)
 class Derivation:
     """A cache computed inside the graph, for the project's "now".
 
@@ -63,11 +87,13 @@ class Derivation:
     reads: tuple[str, ...]
     run: Callable[[Graph, int], None]
     version: int = 1
+    # Gives the result of `run` at less cost, after a small patch.
+    refresh: Callable[[Graph, int, Growth], None] | None = None
 
 
 @dataclass(frozen=True)
 class Blueprint:
     """Everything that makes up a project's graph. Derivations run in the order given."""
 
-    layers: tuple[Layer, ...]
+    layers: tuple[Layer | SlicedLayer, ...]
     derivations: tuple[Derivation, ...]

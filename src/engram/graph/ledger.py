@@ -2,77 +2,117 @@
 
 import marshal
 from collections.abc import Iterable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from engram.graph.layer import Edges, Nodes, Table
+from engram.graph.layer import Edges, Nodes, Rows, Table
+
+# A layer's name, and the key of one of its slices.
+type SliceKey = tuple[str, int]
 
 
-def table_name(table: Table) -> str:
-    return table.label if isinstance(table, Nodes) else f"{table.source}-{table.type}-{table.target}"
+class Part:
+    """One table of one slice. It stays packed until asked for: a question needs none, and a small edit few."""
+
+    def __init__(self, name: str, packed: bytes | None = None, *, loose: bool = False) -> None:
+        self.name = name
+        self._packed = packed
+        # Whether some of its edges lack an end, and so are not in the graph.
+        self.loose = loose
+
+    @classmethod
+    def of(cls, table: Table) -> "Part":
+        part = cls(table.label if isinstance(table, Nodes) else f"{table.source}-{table.type}-{table.target}")
+        part.table = table._replace(rows=list(dict.fromkeys(table.rows)))
+        return part
+
+    @cached_property
+    def table(self) -> Table:
+        fields = marshal.loads(self._packed or b"")
+        return Edges(*fields) if self.ends else Nodes(*fields)
+
+    @property
+    def ends(self) -> list[str]:
+        """The labels that its edges join; none for nodes."""
+        return self.name.split("-")[::2] if "-" in self.name else []
+
+    def pack(self) -> bytes:
+        if self._packed is None:
+            fields: tuple[Any, ...] = tuple(self.table)
+            self._packed = marshal.dumps(fields)
+        vars(self).pop("table", None)
+        return self._packed
+
+
+class Slice(NamedTuple):
+    stamp: str
+    # By table name.
+    parts: dict[str, Part]
+
+    @classmethod
+    def of(cls, stamp: str, tables: Iterable[Table]) -> "Slice":
+        parts = [Part.of(table) for table in tables]
+        by_name = {part.name: part for part in parts}
+        if len(by_name) != len(parts):
+            raise ValueError(f"a layer fills one of {', '.join(by_name)} twice")
+        return cls(stamp, by_name)
 
 
 class Ledger:
-    """Each layer's tables, with a stamp of the state of the store that they were read from.
+    """The slices of each layer, and for each layer a stamp of the state of the store that it was read from."""
 
-    Tables stay packed until asked for: a question needs none of them, and a small edit needs few.
-    """
-
-    def __init__(self, packed: bytes | memoryview | None = None) -> None:
-        self.stamps: dict[str, str] = {}
-        self._names: dict[str, list[str]] = {}
-        self._packed: dict[str, bytes] = {}
-        self._tables: dict[str, Table] = {}
+    def __init__(self, stamps: dict[str, str] | None = None, slices: dict[SliceKey, Slice] | None = None) -> None:
+        self.stamps = stamps or {}
+        self.slices = slices or {}
+        # By table name, then by slice.
+        self.parts: dict[str, dict[SliceKey, Part]] = {}
         self._ids: dict[str, set[Any]] = {}
-        if packed is not None:
-            self.stamps, self._names, self._packed = marshal.loads(packed)
+        for key, each in self.slices.items():
+            for name, part in each.parts.items():
+                known = self.parts.setdefault(name, {})
+                if next(iter(known), key)[0] != key[0]:
+                    raise ValueError(f"the layer {key[0]} fills {name}, which is filled already")
+                known[key] = part
+
+    @classmethod
+    def unpack(cls, packed: bytes | memoryview) -> "Ledger":
+        stamps, slices = marshal.loads(packed)
+        return cls(
+            stamps,
+            {
+                key: Slice(stamp, {name: Part(name, rows, loose=loose) for name, rows, loose in parts})
+                for key, stamp, parts in slices
+            },
+        )
 
     def pack(self) -> bytes:
-        for name in self._tables.keys() - self._packed.keys():
-            fields: tuple[Any, ...] = tuple(self._tables[name])
-            self._packed[name] = marshal.dumps(fields)
-        self._tables, self._ids = {}, {}
-        return marshal.dumps((self.stamps, self._names, self._packed))
+        self._ids = {}
+        slices = [
+            (key, each.stamp, [(part.name, part.pack(), part.loose) for part in each.parts.values()])
+            for key, each in self.slices.items()
+        ]
+        return marshal.dumps((self.stamps, slices))
 
-    def names(self) -> list[str]:
-        return [name for names in self._names.values() for name in names]
+    def table(self, name: str) -> Table:
+        """A whole table as the graph holds it."""
+        parts = list(self.parts[name].values())
+        return parts[0].table._replace(rows=[row for part in parts for row in self.project(part)])
 
-    def with_layers(self, fresh: dict[str, Iterable[Table]], stamps: dict[str, str]) -> "Ledger":
-        """A new ledger in which these layers' tables replace the earlier ones."""
-        ledger = Ledger()
-        ledger.stamps = stamps
-        ledger._names = {layer: names for layer, names in self._names.items() if layer not in fresh}
-        ledger._packed = {name: self._packed[name] for name in ledger.names()}
-        for layer, tables in fresh.items():
-            ledger._names[layer] = []
-            for table in tables:
-                name = table_name(table)
-                if name in ledger.names():
-                    raise ValueError(f"the layer {layer} fills {name}, which is filled already")
-                ledger._names[layer].append(name)
-                ledger._tables[name] = table._replace(rows=list(dict.fromkeys(table.rows)))
-        return ledger
-
-    def is_fresh(self, name: str) -> bool:
-        return name not in self._packed
-
-    def projected(self, name: str) -> Table:
-        """A table as the graph holds it: without edges that lack an end."""
-        table = self._table(name)
-        if isinstance(table, Nodes):
-            return table
-        sources, targets = self.ids(table.source), self.ids(table.target)
-        return table._replace(rows=[row for row in table.rows if row[0] in sources and row[1] in targets])
+    def project(self, part: Part) -> Rows:
+        """A part's rows as the graph holds them: without edges that lack an end. It notes whether there were any."""
+        rows = part.table.rows
+        if not part.ends:
+            self.ids(part.name)
+        elif rows:
+            sources, targets = map(self.ids, part.ends)
+            rows = [row for row in rows if row[0] in sources and row[1] in targets]
+            part.loose = len(rows) != len(part.table.rows)
+        return rows
 
     def ids(self, label: str) -> set[Any]:
         if label not in self._ids:
-            rows = self._table(label).rows if label in self.names() else ()
-            self._ids[label] = {row[0] for row in rows}
-            if len(self._ids[label]) != len(rows):
+            ids = [row[0] for part in self.parts.get(label, {}).values() for row in part.table.rows]
+            self._ids[label] = set(ids)
+            if len(self._ids[label]) != len(ids):
                 raise ValueError(f"two {label} nodes have the same id")
         return self._ids[label]
-
-    def _table(self, name: str) -> Table:
-        if name not in self._tables:
-            fields = marshal.loads(self._packed[name])
-            self._tables[name] = Edges(*fields) if "-" in name else Nodes(*fields)
-        return self._tables[name]

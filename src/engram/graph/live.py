@@ -39,7 +39,7 @@ class LiveGraph:
             if self._engine is None:
                 snapshot = read_snapshot(self._snapshot_path, self._format)
                 self._engine = Engine(snapshot.dump if snapshot else None)
-                self._ledger = Ledger(snapshot.ledger if snapshot else None)
+                self._ledger = Ledger.unpack(snapshot.ledger) if snapshot else Ledger()
             return self._engine
 
     def current(self, *, hold: bool = False, settled: bool = False) -> Graph:

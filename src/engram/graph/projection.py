@@ -1,18 +1,21 @@
 """Brings a graph level with the store: by a patch where little changed, else by loading it anew."""
 
 import time
-from typing import NamedTuple
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 from engram.core.version import __version__
 from engram.graph import bulk, patch
 from engram.graph.client import Graph
-from engram.graph.layer import Blueprint, Edges, Nodes
-from engram.graph.ledger import Ledger
+from engram.graph.layer import Blueprint, Edges, Growth, Layer, Nodes, SlicedLayer
+from engram.graph.ledger import Ledger, Slice, SliceKey
 from engram.store.database import Store
 from engram.store.projects import Project, project_with_id
 
 # A patched row costs about twenty times a bulk-loaded one, so past this many a fresh load is faster.
 _MOST_ROWS_TO_PATCH = 10_000
+
+_LEDGER_FORMAT = "slices"
 
 _NOW = "MATCH (project:Project) RETURN project.now AS now"
 _INDEXES_UNDER_CONSTRUCTION = "CALL db.indexes() YIELD status WHERE status <> 'OPERATIONAL' RETURN status"
@@ -22,7 +25,7 @@ def format_of(blueprint: Blueprint) -> str:
     """Differs whenever a graph made by other code could differ."""
     parts = [f"{layer.name}.{layer.version}" for layer in blueprint.layers]
     parts += [f"{derivation.name}.{derivation.version}" for derivation in blueprint.derivations]
-    return " ".join([__version__, *parts])
+    return " ".join([__version__, _LEDGER_FORMAT, *parts])
 
 
 def current_stamps(store: Store, project: Project, blueprint: Blueprint) -> dict[str, str]:
@@ -42,19 +45,50 @@ def plan_update(ledger: Ledger, store: Store, project: Project, blueprint: Bluep
     with store.reading():
         project = project_with_id(store, project.id)
         stamps = current_stamps(store, project, blueprint)
-        behind = [layer for layer in blueprint.layers if ledger.stamps.get(layer.name) != stamps[layer.name]]
-        updated = ledger.with_layers({layer.name: layer.tables(store, project) for layer in behind}, stamps)
+        slices: dict[SliceKey, Slice] = {}
+        for layer in blueprint.layers:
+            if ledger.stamps.get(layer.name) == stamps[layer.name]:
+                slices |= {key: each for key, each in ledger.slices.items() if key[0] == layer.name}
+            else:
+                slices |= _read_layer(layer, ledger, store, project)
+    updated = Ledger(stamps, slices)
     return Update(updated, _differences(ledger, updated))
 
 
+def _read_layer(layer: Layer | SlicedLayer, earlier: Ledger, store: Store, project: Project) -> dict[SliceKey, Slice]:
+    if isinstance(layer, Layer):
+        return {(layer.name, 0): Slice.of("", layer.tables(store, project))}
+    slices = {}
+    for key, stamp in layer.slices(store, project).items():
+        known = earlier.slices.get((layer.name, key))
+        fits = known and known.stamp == stamp
+        slices[layer.name, key] = known if known and fits else Slice.of(stamp, layer.tables(store, project, key))
+    return slices
+
+
 def patch_graph(graph: Graph, differences: list[patch.Difference], blueprint: Blueprint) -> None:
+    earlier_now = _now(graph)
     patch.apply(graph, differences)
-    changed = {each.table.label if isinstance(each.table, Nodes) else each.table.type for each in differences}
-    _derive(graph, blueprint, changed)
+    now = _now(graph)
+    growth = Growth(earlier_now, defaultdict(set), defaultdict(set))
+    only_grew = now >= earlier_now
+    for table, removed, written in differences:
+        if isinstance(table, Nodes):
+            growth.nodes[table.label].update(row[0] for row in written)
+            only_grew &= not removed
+        else:
+            growth.edges[table.type].update(row[:2] for row in (*removed, *written))
+    changed = {*growth.nodes, *growth.edges}
+    for derivation in blueprint.derivations:
+        if changed.intersection(("Project", *derivation.reads)):
+            if derivation.refresh and only_grew:
+                derivation.refresh(graph, now, growth)
+            else:
+                derivation.run(graph, now)
 
 
 def fill_graph(empty: Graph, ledger: Ledger, blueprint: Blueprint) -> None:
-    tables = [ledger.projected(name) for name in ledger.names()]
+    tables = [ledger.table(name) for name in ledger.parts]
     nodes = [table for table in tables if isinstance(table, Nodes)]
     bulk.load(empty, nodes, [table for table in tables if isinstance(table, Edges)])
     for table in nodes:
@@ -62,31 +96,43 @@ def fill_graph(empty: Graph, ledger: Ledger, blueprint: Blueprint) -> None:
         empty.write(f"CREATE INDEX FOR (n:{table.label}) ON ({properties})")
     while empty.read(_INDEXES_UNDER_CONSTRUCTION):
         time.sleep(0.003)
-    _derive(empty, blueprint, None)
+    now = _now(empty)
+    for derivation in blueprint.derivations:
+        derivation.run(empty, now)
+
+
+def _now(graph: Graph) -> int:
+    return int(graph.read(_NOW)[0]["now"])
 
 
 def _differences(before: Ledger, after: Ledger) -> list[patch.Difference] | None:
     """None where a patch is impossible or would be slower than a fresh load."""
-    if set(before.names()) != set(after.names()):
+    if before.parts.keys() != after.parts.keys():
         return None
-    fresh = {name for name in after.names() if after.is_fresh(name)}
-    # An edge row of an unchanged layer comes and goes with the nodes at its ends.
-    resized = {name for name in fresh if "-" not in name and before.ids(name) != after.ids(name)}
+    labels = [name for name, parts in after.parts.items() if "-" not in name and parts != before.parts[name]]
+    grown = {label for label in labels if not after.ids(label) <= before.ids(label)}
+    shrunk = {label for label in labels if not before.ids(label) <= after.ids(label)}
     differences = []
     rows_to_patch = 0
-    for name in after.names():
-        if name in fresh or resized.intersection(name.split("-")[::2]):
-            difference = patch.compare(after.projected(name), before.projected(name).rows)
-            rows_to_patch += difference.size()
-            if rows_to_patch > _MOST_ROWS_TO_PATCH:
-                return None
-            if difference.size():
-                differences.append(difference)
+    for name, parts in after.parts.items():
+        earlier_parts = before.parts[name]
+        earlier_rows: list[tuple[Any, ...]] = []
+        rows: list[tuple[Any, ...]] = []
+        for key in earlier_parts | parts:
+            earlier, part = earlier_parts.get(key), parts.get(key)
+            # The edges of an unchanged part still come and go with the nodes at their ends.
+            if part and part is earlier and not (shrunk | (grown if part.loose else set())).intersection(part.ends):
+                continue
+            was = (before.project(earlier) if earlier.loose else earlier.table.rows) if earlier else ()
+            if was != (now := after.project(part) if part else ()):
+                earlier_rows += was
+                rows += now
+        if not rows and not earlier_rows:
+            continue
+        difference = patch.compare([*parts.values()][-1].table._replace(rows=rows), earlier_rows)
+        rows_to_patch += difference.size()
+        if rows_to_patch > _MOST_ROWS_TO_PATCH:
+            return None
+        if difference.size():
+            differences.append(difference)
     return differences
-
-
-def _derive(graph: Graph, blueprint: Blueprint, changed: set[str] | None) -> None:
-    now = graph.read(_NOW)[0]["now"]
-    for derivation in blueprint.derivations:
-        if changed is None or changed.intersection(("Project", *derivation.reads)):
-            derivation.run(graph, now)

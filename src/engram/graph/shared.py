@@ -111,7 +111,7 @@ class SharedGraph:
             if writer and writer == self._wanted(store):
                 return writer
             cached = read_snapshot(path, self._format)
-            earlier = Ledger(cached.ledger if cached else None)
+            earlier = Ledger.unpack(cached.ledger) if cached else Ledger()
             if writer != Writer(store.id, self._format, earlier.stamps):
                 earlier = Ledger()
             ledger, differences = plan_update(earlier, store, self._project, self._blueprint)

@@ -13,7 +13,7 @@ from engram.history.commits import StoredCommit
 from engram.history.kinds import LEFT_OUT
 from engram.history.lineage import CREATED, NOTHING, File, Tracer, Work
 from engram.history.modules import Layout, find_hubs
-from engram.history.topics import HISTORY, TREE
+from engram.history.topics import HISTORY, REWRITTEN, TREE
 from engram.history.tree import classify_paths
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.markers import ignored_revisions
@@ -66,7 +66,8 @@ class Deriver:
         total = start.changes + len(changes)
         self._write_changes(changes, work, counted, start)
         tree_changed = self._write_files(ids, kinds, Counter({file: edits[file] for file in counted}), total)
-        self.store.mark_changed(self.project.id, HISTORY, *[TREE] * (tree_changed or not start.head))
+        written = (HISTORY, TREE) if tree_changed else (HISTORY,)
+        self.store.mark_changed(self.project.id, *(written if start.head else REWRITTEN))
         reached = Checkpoint(
             basis=start.basis,
             head=self.checkout.head,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from engram.core.text import fold
-from engram.graph.layer import Edges, Layer, Nodes, Table
+from engram.graph.layer import Edges, Layer, Nodes, SlicedLayer, Table
 from engram.history import topics
 from engram.history.activity import OWN_THREAD, activity_by_role, opening_times
 from engram.history.coverage import thread_coverage
@@ -14,6 +14,7 @@ from engram.history.identity import is_placeholder
 from engram.history.kinds import LEFT_OUT, VENDORED, vendored_root
 from engram.history.modules import module_kind
 from engram.history.naming import Names
+from engram.history.slices import Span, change_slices, in_span, people_slices, thread_slices
 from engram.store.database import Store
 from engram.store.projects import Project
 
@@ -23,7 +24,8 @@ _VALIDITY = ("valid_from", "valid_to")
 _CHANGES = f"""
 SELECT changes.id, changes.repository_id, sha, changes.number, threads.url, labels, changes.kind, changes.title, at,
        size
-FROM changes {OWN_THREAD} WHERE changes.{IN_PROJECT}"""
+FROM changes {OWN_THREAD} WHERE {in_span("changes", "id")}"""
+_TOUCHES = f"SELECT change_id, file_id, weight FROM touches WHERE {in_span('touches')}"
 
 
 def _project(store: Store, project: Project) -> Iterator[Table]:
@@ -58,26 +60,26 @@ def _people(store: Store, project: Project) -> Iterator[Table]:
     yield Nodes("Person", ("handle", "has_login", "name", "names", "keywords", "bot", "excluded", "departed_at"), rows)
 
 
-def _changes(store: Store, project: Project) -> Iterator[Table]:
-    names = Names(store, project.id)
-    opened = opening_times(store, project.id)
+def _changes(store: Store, project: Project, first: int) -> Iterator[Table]:
+    names, span = Names(store, project.id), Span.of_slice(project, first)
+    opened = opening_times(store, span)
     rows = [
         (change_id, names.repository(repository_id), names.change(repository_id, sha, number),
          url or names.change_url(repository_id, sha, number), sha, number,
          tuple(json.loads(labels)) if labels else None, bool(labels) or None, *rest, opened.get(change_id))
-        for change_id, repository_id, sha, number, url, labels, *rest in store.rows(_CHANGES, (project.id,))
+        for change_id, repository_id, sha, number, url, labels, *rest in store.rows(_CHANGES, span)
     ]  # fmt: skip
     properties = ("repository", "name", "url", "sha", "number", "labels", "has_thread", "kind", "title", "at", "size")
     yield Nodes("Change", (*properties, "opened_at"), rows)
 
 
-def _touches(store: Store, project: Project) -> Iterator[Table]:
-    touches = store.rows(f"SELECT change_id, file_id, weight FROM touches WHERE {IN_PROJECT}", (project.id,))
+def _touches(store: Store, project: Project, first: int) -> Iterator[Table]:
+    touches = store.rows(_TOUCHES, Span.of_slice(project, first))
     yield Edges("Change", "TOUCHES", "File", ("weight",), touches)
 
 
-def _activity(store: Store, project: Project) -> Iterator[Table]:
-    for role, rows in activity_by_role(store, project.id).items():
+def _activity(store: Store, project: Project, first: int) -> Iterator[Table]:
+    for role, rows in activity_by_role(store, Span.of_slice(project, first)).items():
         yield Edges("Person", role, "Change", ("at",), rows)
 
 
@@ -158,8 +160,8 @@ def _directories(names: Names, places: list[Any]) -> Iterator[Table]:
 LAYERS = (
     Layer("project", (topics.HISTORY, topics.THREADS), _project, version=2),
     Layer("people", (topics.PEOPLE,), _people),
-    Layer("changes", (topics.HISTORY, topics.THREADS), _changes, version=2),
-    Layer("touches", (topics.HISTORY,), _touches),
+    SlicedLayer("changes", (topics.HISTORY, topics.THREADS), thread_slices, _changes, version=2),
+    SlicedLayer("touches", (topics.HISTORY,), change_slices, _touches),
     Layer("tree", (topics.TREE,), _tree),
-    Layer("activity", (topics.HISTORY, topics.IDENTITY, topics.THREADS), _activity, version=2),
+    SlicedLayer("activity", (topics.HISTORY, topics.IDENTITY, topics.THREADS), people_slices, _activity, version=2),
 )

@@ -1,6 +1,8 @@
 """Keeps the stored people in step with their signatures and with what users said about them."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from engram.core import settings
@@ -49,12 +51,18 @@ WHERE project_id = ?"""
 
 _COUNTED = """
 SELECT signatures.id, person_id FROM signatures JOIN people ON people.id = person_id
-WHERE signatures.project_id = ? AND NOT people.bot AND NOT excluded"""
+WHERE NOT people.bot AND NOT excluded"""
 
 
 def counted_people(store: Store, project_id: int) -> dict[int, int]:
     """Signature id -> person id, for everyone whose work counts: no bots, nobody excluded."""
-    return dict(store.rows(_COUNTED, (project_id,)))
+    return dict(store.rows(f"{_COUNTED} AND signatures.project_id = ?", (project_id,)))
+
+
+def counted_among(store: Store, signature_ids: Iterable[int]) -> dict[int, int]:
+    """The same for only these signatures."""
+    listed = json.dumps(list(signature_ids))
+    return dict(store.rows(f"{_COUNTED} AND signatures.id IN (SELECT value FROM json_each(?))", (listed,)))
 
 
 def people_are_current(store: Store, project_id: int) -> bool:

@@ -2,11 +2,16 @@
 
 # Repositories, changes, files, and who took part.
 HISTORY = "history"
-# Only the files, their kinds and their places. A write to these counts under HISTORY too.
+# A write to these two counts under HISTORY too. The files, their kinds and their places:
 TREE = "tree"
+# And any write that does more than add changes after the last.
+PAST = "past"
 # Which signatures are one person, and who is a bot or excluded.
 IDENTITY = "identity"
 # People's handles, names and departures.
 PEOPLE = "people"
 # Pull requests and issues, and the changes that they are joined to.
 THREADS = "threads"
+
+# What to mark after rewriting any part of the history.
+REWRITTEN = (HISTORY, TREE, PAST)

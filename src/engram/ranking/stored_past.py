@@ -4,6 +4,7 @@ from engram.governance.stored_approvals import approvals
 from engram.history.activity import activity_by_role, opening_times
 from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
+from engram.history.slices import Span
 from engram.ranking.past import LEAST_TOUCH, MOST_CHANGES, Change, Past, Place, Records, changes_to_fit
 from engram.store.database import Store
 
@@ -16,12 +17,12 @@ def stored_past(store: Store, project_id: int, until: int) -> Past:
     """Enough of the history to look from any of the recent changes before `until`."""
     latest = store.rows(_CHANGES, (project_id, until, MOST_CHANGES))
     latest = latest[: changes_to_fit([at for _, at, _, _ in reversed(latest)])]
-    opened = opening_times(store, project_id)
+    opened = opening_times(store, Span(project_id))
     changes = [Change(change, at, title, opened.get(change, 0), size) for change, at, title, size in latest]
     ids = {change.id for change in changes}
     acts = [
         (change, role, person, at)
-        for role, rows in activity_by_role(store, project_id).items()
+        for role, rows in activity_by_role(store, Span(project_id)).items()
         for person, change, at in rows
         if change in ids
     ]

@@ -1,7 +1,7 @@
 """Joins stored threads to stored history. It runs again whenever either has changed."""
 
 from engram.core.text import shorten
-from engram.history.topics import HISTORY
+from engram.history.topics import HISTORY, PAST
 from engram.sources.github.records import Reference
 from engram.store.database import Store
 from engram.store.projects import Repository, repositories
@@ -46,7 +46,7 @@ def _join_pulls(store: Store, repository: Repository, pulls: list[Pull]) -> bool
                 sql = "UPDATE touches SET weight = 0 WHERE repository_id = ? AND change_id = ? AND weight > 0"
                 store.execute(sql, (repository.id, landing.changes[-1].id))
     if store.connection.total_changes != writes_before:
-        store.mark_changed(repository.project_id, HISTORY)
+        store.mark_changed(repository.project_id, HISTORY, PAST)
     rows = [
         (each.pull.id, repository.id, survivors.get(each.changes[-1].id, each.changes[-1].id))
         for each in landings

@@ -131,6 +131,7 @@ CREATE TABLE changes (
     commits TEXT NOT NULL
 );
 CREATE INDEX changes_by_number ON changes (repository_id, number);
+CREATE INDEX changes_by_time ON changes (repository_id, at);
 
 CREATE TABLE participation (
     change_id INTEGER NOT NULL,
