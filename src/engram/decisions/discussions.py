@@ -1,5 +1,6 @@
 """Everything that people wrote about one change, as a reader of decisions is given it, and what a reader gives back."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ FROM thread_changes JOIN threads ON threads.id = thread_id WHERE threads.reposit
 _POSTS = """
 SELECT key, kind, author_id, at, body, url, state, path, discussion FROM posts WHERE thread_id = ? ORDER BY position"""
 _COMMIT = "SELECT author_id, message FROM commits WHERE repository_id = ? AND sha = ?"
+_APPROVES = re.compile(r"/approve|/lgtm|LGTM|(?<!N)ACK [0-9a-f]{6}")
 # What is said under a pull request long after its merge did not decide it.
 _TIME_TO_FOLLOW_UP = 2 * DAY
 
@@ -107,7 +109,8 @@ class Discussions:
 
     def stamp(self, change: Landed) -> str:
         """Differs when there is something else to read."""
-        return " ".join([str(len(change.commits)), *(each.digest for each in self._threads.get(change.id, ()))])
+        threads = self._threads.get(change.id)
+        return f"{change.at} {len(change.commits)} {' '.join(each.digest for each in threads) if threads else ''}"
 
     def of(self, change: Landed) -> Discussion:
         threads = self._threads.get(change.id, ())
@@ -116,7 +119,7 @@ class Discussions:
 
     def _posts(self, thread: _Thread) -> Iterator[Passage]:
         posts = self._store.rows(_POSTS, (thread.id,))
-        approving = [post[2] for post in posts if post[6] == "APPROVED" or post[4].startswith(("/approve", "/lgtm"))]
+        approving = [post[2] for post in posts if post[6] == "APPROVED" or _APPROVES.search(post[4])]
         approvers = {self._people.get(each) for each in (*approving, thread.merger_id) if each} - {None}
         author = self._people.get(thread.author_id or 0)
         for key, kind, author_id, at, body, url, _, path, exchange in posts:

@@ -2,16 +2,22 @@
 
 import re
 
-# Verbs that choose between ways for the project to be. Adding, fixing and updating only say that work was done.
+# Verbs that choose between ways for the project to be.
 _CHOOSING = """use remove drop delete replace switch deprecate disable enable stop require prefer avoid keep pin limit
 restrict forbid disallow prohibit reject refuse allow permit ignore skip treat default move rename split make change
 convert migrate expose hide raise lower increase decrease reduce enforce omit exclude store return rely unify
 consolidate inline eliminate retire adopt standardize standardise defer delay postpone leave retain preserve restore
-accept assume mark turn force cache separate abort relax cap unexport export promote graduate vendor set run"""
-_WORKING = """add introduce implement support create define pass check call compute generate emit report print show put
-build install load read write wrap provide extract merge combine simplify rewrite refactor update upgrade bump
-downgrade apply handle initialize log send wait retry validate verify include give let clear reset sort copy embed
-select pick choose specify declare fail warn revert parse track record trigger perform compare normalize detect"""
+accept assume mark turn force cache separate abort relax cap unexport export promote graduate vendor prevent"""
+# Verbs that build something. With a reason, that is a choice too.
+_BUILDING = """set run add introduce implement support create define pass check call compute generate emit report
+print show put build install load read write wrap provide extract merge combine simplify rewrite downgrade apply
+handle initialize send wait retry validate verify include give let clear reset sort copy embed select pick choose
+specify declare fail warn parse track record trigger perform compare normalize detect block throw prioritize publish
+generalize parallelize tag assign align order group share reuse register propagate serialize encode lock isolate
+decouple extend expand shorten truncate filter guard bound batch bind evict measure look respect honor distinguish
+reorganize restructure automate ship bundle"""
+# Verbs of upkeep, which choose nothing unless an alternative is named as well.
+_TENDING = "refactor update upgrade bump revert log"
 _IRREGULAR = {"keep": "kept", "make": "made", "leave": "left", "hide": "hid", "build": "built", "run": "ran",
               "write": "wrote", "rewrite": "rewrote", "choose": "chose", "forbid": "forbade"}  # fmt: skip
 
@@ -24,34 +30,70 @@ def _forms(verb: str) -> tuple[str, ...]:
 
 
 CHOOSING = frozenset(form for verb in _CHOOSING.split() for form in _forms(verb))
-ACTING = CHOOSING | {form for verb in _WORKING.split() for form in _forms(verb)}
-IMPERATIVE = frozenset(_CHOOSING.split() + _WORKING.split())
+ACTING = CHOOSING | {form for verb in f"{_BUILDING} {_TENDING}".split() for form in _forms(verb)}
+IMPERATIVE = frozenset(f"{_CHOOSING} {_BUILDING} {_TENDING}".split())
+TENDING = frozenset(form for verb in _TENDING.split() for form in _forms(verb))
 
 # These are matched against lower-case text.
 REASON = re.compile(
-    r"\b(?:because\b|so that\b|in order (?:not )?to\b|otherwise,? (?:we|it|the|they|there|this)\b|due to\b"
+    r"\b(?:because\b(?! of (?:that|this))|so that\b|in order (?:not )?to\b|otherwise,? (?:we|it|the|they"
+    r"|there|this)\b|due to\b"
     r"|(?<!ever )since (?:it|they|we|this|that|there|the|these|those|all|no|most|some|our|a|an|`)(?!\w)"
     r"(?! (?:last|first|beginning|start|initial))"
     r"|(?<!such )(?<!same )(?<!long )(?<!soon )(?<!well )as (?:it|they|we|this|that|there|these|those)"
-    r"(?:'\w+| (?!is\W*$|were\b|did\b|do\b|used to)\w+) \w|, as (?:the|a|an|`)(?!\w)"
+    r"(?:'\w+| (?!is\W*$|were\b|did\b|do\b|used to|discuss|mention|agreed|noted|talked|can (?:see"
+    r"|check))\w+) \w|, as (?:the|a|an|`)(?!\w)"
     r"|so (?:we|it|they|users|people|there|as to)\b"
     r"|(?<!need )(?<!needs )(?<!have )(?<!want )(?<!way )(?<!able )(?<!try )(?<!used )"
     r"to (?:avoid|prevent|ensure|reduce|simplify|minimi[sz]e|preserve|guarantee|save|protect|speed up|stay"
     r"|be consistent"
     r"|make (?:it|them|the \w+|things) (?:\w+er|more|less|clear|possible|easy)|keep (?:it|the|things)"
-    r"|eliminate|improve)\b"
-    r"|which (?:\w+ly )?(?:avoids|prevents|ensures|reduces|simplifies|allows|saves|eliminates|improves|lets|makes it"
+    r"|eliminate|improve|hide|match|align with|cut down|get rid of)\b"
+    r"|which (?:\w+ly )?(?:avoids|prevents|ensures|reduces|simplifies|allows (?:us|the removal|removing)"
+    r"|saves|eliminates|improves|makes it"
     r"|is (?:much )?(?:simpler|faster|safer|clearer|cheaper|easier|more|less|no longer|deprecated|unused))\b"
     r"|for (?:consistency|simplicity|clarity|safety|readability|portability|(?:backwards?[ -])?compatibility"
     r"|\w+ reasons))"
 )
 CONTRAST = re.compile(r"\b(?:instead\b|rather than\b|in favou?r of\b|as opposed to\b|in place of\b)")
-EXCHANGE = re.compile(r"\b(?:replac\w+ .{2,80} (?:with|by)|(?:switch|migrat)\w* (?:.{2,60} )?to) \S")
+EXCHANGE = re.compile(
+    r"(?:replac\w+ .{2,80} (?:with|by)|(?:switch|migrat)\w* (?:.{2,60} )?to|renam\w+ \S+(?: \S+)? to) \S"
+)
+# Rules that a project lays down for its users: these are decisions even where no reason is given.
+POLICY = re.compile(
+    r"(?:deprecate|forbid|disallow|prohibit|graduate|retire|adopt|reject|enforce|restrict|require)\w* "
+    r"|promote\w* .* to (?:alpha|beta|stable|ga|v\d)"
+    r"|(?:drop|remove|stop|end)\w* (?!ref)(?:\S+ ){0,4}(?:support(?:ing)?|deprecated|feature[ -]?(?:gate|flag)s?)\b"
+    r"|(?:drop|remove)\w* (?:the )?(?:--\S+|(?:\S+ ){1,3}(?:option|flag|setting|api|command|mode|dependency"
+    r"|feature|field|annotation|metric|endpoint|module)(?:$| from))"
+    r"|(?:enable|disable|use|turn|make|set|run)\w* .*\b(?:by|as(?: the)?|the) default\b"
+    r"|(?:change|switch|increase|decrease|raise|lower|reduce|set)\w* (?:the )?(?:default|minimum|maximum) .*\bto\b"
+    r"|default\w* (?:\S+ ){0,4}(?:to|for) |change\w* (?:\S+ ){1,2}default to "
+    r"|make\w* .* (?:optional|required|mandatory|(?:im)?mutable|private|public|configurable|opt-in|opt-out|an error)\b"
+    r"|(?:switch|migrate|move)\w* (?:\S+ ){0,3}from \S+(?: \S+)? to \S+(?: \S+)?$(?<!package)(?<!directory)"
+    r"|(?:do not|don't|never|always|only|no longer) (?:\S+ ){3}|stop \w+ing \S+ \S|treat .* as "
+    r"|(?:allow(?! to)|skip|ignore|limit|delete|remove|keep|evict|fail|return|raise)\w* (?:\S+ ){1,6}(?:when"
+    r"|if|only|unless|without|while) "
+    r"|(?:remove|add|promote|move)\w* (?!my|me\b).* (?:from|to|as) (?:\S+ ){0,2}(?:reviewers?|approvers?"
+    r"|maintainers?|(?:code)?owners|emeritus)\b"
+    r"|(?!add).* in favou?r of "
+)
+# How a note to users announces a new rule.
+ANNOUNCEMENT = re.compile(
+    r"(?!fix|users? )(?:.*\b(?:(?:is|are) (?:now (?:only )?\w+ed|deprecated|now (?:required|optional"
+    r"|immutable))|no longer \w+"
+    r"|now (?:defaults|requires|uses|rejects|only))\b|now, only )"
+)
+# What an author requires of the code, in a change that then made it so.
+REQUIREMENT = re.compile(
+    r"(?!if |i |this |it |that |there )(?:[^,]{3,80}, )?(?:\S+ ){1,6}(?:should|must)(?: not|n't)? (?!have\b)\w+ "
+)
 # A sentence that gives the ground for the one before it.
 BENEFIT = re.compile(
-    r"(?:this|that|it|doing (?:so|this))(?: (?:change|commit|patch|pr|approach))?(?: (?:will|should|also|\w+ly))* "
+    r"(?:this|that|it|doing (?:so|this)|with this,? we can)(?: (?:change|commit|patch|approach"
+    r"|pr(?! (?:\w+ )?(?:allow|enable|is))))?(?: (?:will|should|also|\w+ly))* "
     r"(?:avoid|prevent|ensure|reduce|simplif|allow|save|eliminate|improve|let|keep|help|enable|speed|guarantee"
-    r"|make(?:s)? (?:it|the|them|for|things)|way\b|is (?:needed|necessary|required|because|done|to )"
+    r"|make(?:s)? (?:it|the|them|for|things)|way\b|is (?:needed|necessary|required|because|to (?!\w+ code))"
     r"|is (?:much |a bit )?(?:simpler|faster|safer|clearer|cheaper|easier|more|less|consistent))"
     r"|(?:the )?(?:main )?(?:reason|rationale|motivation|goal|advantage|benefit)(?: for this| here)?(?: is|:)"
     r"|otherwise\b"
@@ -65,19 +107,25 @@ DRAWBACK = re.compile(
     r"|error-prone|unsafe|fragile|expensive|eol|too \w+|simpler|faster|safer|clearer|cheaper|easier|better"
     r"|more (?:\w+ent|\w+ble|robust|accurate|secure|idiomatic)))\b"
 )
+# A sentence that argues for something.
+ARGUMENT = re.compile(
+    r"\b(?:because(?! of th)|so that|in order to|should|shouldn't|must|we want to|preferable)\b|^since "
+)
 SETTLED = re.compile(
-    r"\b(?:i|we)(?:'ve| have)?(?: (?:\w+ly|also|just|now|then|therefore|instead))? "
-    r"(?:decided|chose|chosen|opted|settled on|went (?:with|for)|agreed (?:to|on|that))\b"
+    r"(?:^|(?<=, )|(?<=: )|(?<=\bso )|(?<=\band )|(?<=\bbut )|(?<=\bwhy ))(?:i|we)(?:'ve| have)?(?: (?:\w+ly"
+    r"|also|just|now|then|therefore|instead))? "
+    r"(?:decided|chose|chosen|opted|went (?:with|for)|agreed (?:to|on|that))\b"
     r"|\b(?:i|we)(?:'ve| have|'m| am|'re| are)? (?:intentionally|deliberately|purposely|purposefully) \w"
     r"|\b(?:it was|it has been) (?:decided|agreed)\b|\bthe (?:decision|consensus) (?:is|was) (?:to|that)\b"
-    r"|\b(?:is|are) (?:intentionally|deliberately) \w"
+    r"|\b(?:is|are) (?:intentionally|deliberately) \w+ed\b"
 )
 DOUBT = re.compile(
     r"\?|\b(?:maybe|perhaps|probably|possibly|might|not sure|unsure|wonder\w*|i guess|i suppose|tbd|todo|wip|fixme"
     r"|wdyt|let me know|lmk|hopefully|ideally|in (?:the )?future|follow[- ]?ups?|(?:separate|another|next"
     r"|later|future) "
     r"(?:pr|cl|commit|change|patch)|alternatively|feel free|happy to|open to|up to you|(?:if|unless) (?:you|we|people)"
-    r"|(?:we|you|one) (?:could|may)|try(?:ing)? to|tried|attempt\w*|at first|initially|originally|experiment)\b"
+    r"|(?:we|you|one) (?:could|may)|try(?:ing)? to|tried|attempt\w*|at first|initially|originally|experiment"
+    r"|strong (?:view|opinion)|unfortunate|ptal)\b"
 )
 # The upkeep of a change, of prose or of a flaky test is not a choice about the project.
 CHORE = re.compile(
@@ -86,8 +134,23 @@ CHORE = re.compile(
     r"|ing)? (?:error|warning)s?"
     r"|(?:this|the|that|my|your) (?:issue|description|title|branch|review)|cherry[- ]?pick\w*|reword\w*"
     r"|sentence|paragraph"
-    r"|unused (?:import|variable|var)s?|commit message|(?:first|second|last|separate|\w+ous|two|own) commits?|prs)\b"
+    r"|unused (?:import|variable|var)s?|commit message|(?:first|second|last|separate|\w+ous|two|own) commits?"
+    r"|prs|(?:cut|make|postpone) (?:a|the) (?:patch )?release|mark\w* (?:this|as resolved))\b"
 )
+MINOR = re.compile(
+    r"(?:\b|_)(?:(?!latest)\w*tests?|test\w+|testing|e2e|bench\w*|docs?|documentation|readme|links?|examples?"
+    r"|mention|variables?|vars?"
+    r"|receivers?|helpers?|imports?|const(?:ant)?s?(?![ -]time)|unused|dead|duplicat\w+|redundant|unnecessary|unneeded"
+    r"|useless|leftover|stray|clean ?ups?|logs?|logging|(?:error|log) messages?|(?:compiler )?warnings?$|kep"
+    r"|ut|uts|wrappers?|matchers?|assert\w*|suite|mocks?|fake|eventually|troubleshooting|notes?|guide|page"
+    r"|section)(?:\b|_)"
+)
+# Most text has none of these, and is passed over without being split into sentences.
+_HINTS = (
+    "because", "since ", "Since ", "nstead", "ather", "favo", " so ", " as it", " as the", " as we", "otherwise",
+    "o avoid", "o prevent", "o ensure", "o reduce", "o simplify", "n order", "decided", "chose", "opted", "went ",
+    "agreed", "intentional", "deliberate", "consisten", ". This ",
+)  # fmt: skip
 TAKEN_UP = re.compile(
     r"(?:@[\w-]+\W+)?(?:(?:ok(?:ay)?|yes|yeah|yep|sure|right|thanks|thank you|ah|oh|indeed)\W+)*"
     r"(?:done|fixed|applied|addressed|changed|updated|removed|renamed|moved|switched|dropped|agreed?|sgtm|will do"
@@ -95,14 +158,20 @@ TAKEN_UP = re.compile(
 )
 OBJECTION = re.compile(r"\?|\b(?:but|however|though|although|instead|not|unfortunately|follow[- ]?up|later)\b|n't\b")
 
-_AREA = re.compile(r"^(?:\[[^\]]{1,40}\]:? *|[\w./*,{}()!-]{1,60}(?:, [\w./-]+)*: +){1,3}")
+_AREA = re.compile(r"^(?:\[[^\]]{1,40}\]:? *|[A-Z]\w+(?: \w+)?: +|[\w./*,{}()!-]{1,60}(?:, [\w./-]+)*: +){1,3}")
 _PULL_NUMBER = re.compile(r"\s*\((?:#|GH-)\d+\)\.?$")
 
 
 def bare_title(title: str) -> str:
     """Without the area before it ("net/http:", "[docs]") and the number after it."""
-    return _AREA.sub("", without_number(title))
+    title = without_number(title)
+    return _AREA.sub("", title) if ":" in title or "[" in title else title
 
 
 def without_number(title: str) -> str:
-    return _PULL_NUMBER.sub("", title.strip())
+    title = title.strip()
+    return _PULL_NUMBER.sub("", title) if ")" in title[-2:] else title
+
+
+def has_hint(text: str) -> bool:
+    return any(map(text.__contains__, _HINTS))

@@ -9,7 +9,8 @@ from engram.decisions.discussions import Discussion, Discussions, Finding, Lande
 from engram.decisions.places import Places
 from engram.decisions.record import Decision, replace_decisions, verdicts
 from engram.decisions.reverts import UNEXPLAINED
-from engram.decisions.supersession import Precedents, same_topic
+from engram.decisions.supersession import Precedents
+from engram.decisions.topics import overlap
 from engram.history.build import Build
 from engram.store.database import Store
 from engram.store.projects import Repository
@@ -40,8 +41,9 @@ def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
     discussions = Discussions(store, repository)
     known = dict(store.rows("SELECT sha, stamp FROM readings WHERE repository_id = ? AND reader = ?", owner))
     stamped = [(change, f"{reader.version} {discussions.stamp(change)}") for change in reversed(discussions.changes)]
-    unread = [(change, stamp) for change, stamp in stamped if known.pop(change.sha, None) != stamp]
-    rows = []
+    unread = [(change, stamp) for change, stamp in stamped if known.get(change.sha) != stamp]
+    gone = [(*owner, sha) for sha in known.keys() - {change.sha for change in discussions.changes}]
+    rows: list[tuple[int, str, str, str, str]] = []
     try:
         for done, (change, stamp) in enumerate(unread):
             if done % _PROGRESS_STEP == 0 or reader.costly:
@@ -53,10 +55,11 @@ def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
                 store.execute(_KEEP_READING, rows.pop())
     finally:
         with store.writing():
-            gone = [(*owner, sha) for sha in known]
             store.execute_many("DELETE FROM readings WHERE repository_id = ? AND reader = ? AND sha = ?", gone)
             store.execute_many(_KEEP_READING, rows)
-            _store_decisions(store, repository, discussions.changes)
+            # Most new changes decide nothing, and then the stored decisions are right as they are.
+            if gone or not rows or any(sha in known or findings != "[]" for _, _, sha, _, findings in rows):
+                _store_decisions(store, repository, discussions.changes)
 
 
 def _is_quoted(finding: Finding, discussion: Discussion) -> bool:
@@ -86,7 +89,9 @@ def _decisions(store: Store, repository: Repository, changes: list[Landed]) -> I
             ended = precedents.ended_by(change, finding)
             if finding.reverts and finding.confidence <= UNEXPLAINED and not ended:
                 continue
-            precedents.add(change, finding)
+            if not finding.reverts and precedents.repeats(finding):
+                continue
+            precedents.add(change, finding, ended)
             yield Decision(
                 origin="commit" if finding.source.startswith("commit:") else "thread",
                 source=finding.source,
@@ -110,7 +115,7 @@ def _distinct(findings: list[Finding]) -> list[Finding]:
     kept: list[Finding] = []
     for finding in sorted(findings, key=lambda each: -each.confidence):
         if not any(
-            finding.quote == each.quote or same_topic(finding.statement, each.statement, _REPEATED) for each in kept
+            finding.quote == each.quote or overlap(finding.statement, each.statement) >= _REPEATED for each in kept
         ):
             kept.append(finding)
     return kept[:_MOST_PER_CHANGE]

@@ -38,11 +38,15 @@ def find_revert(discussion: Discussion, accounts: list[Passage]) -> Finding | No
 
 def _explained(passage: Passage, title: str) -> Finding:
     subject = passage.text.partition("\n")[0]
-    for sentence in sentences(passage.text):
+    for sentence in sentences(passage.text, len(subject)):
         text = sentence.text.lower()
-        if sentence.start <= len(subject) or _BOILERPLATE.match(text) or not is_readable(sentence.text):
+        if _BOILERPLATE.match(text) or text.startswith('revert "') or not is_readable(sentence.text):
             continue
-        if "?" not in text and (phrasing.REASON.search(text) or phrasing.DRAWBACK.search(text) or _GROUND.search(text)):
+        if (
+            not phrasing.DOUBT.search(text)
+            and " also " not in text
+            and (phrasing.REASON.search(text) or phrasing.DRAWBACK.search(text) or _GROUND.search(text))
+        ):
             quote = passage.text[sentence.start : sentence.end]
             return Finding.of(passage, statement_of(f"{title.rstrip('.')}.", sentence.text), quote, 0.85)
     return Finding.of(passage, statement_of(title), title if title in passage.text else subject.strip(), UNEXPLAINED)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from engram.decisions.discussions import Finding, Landed
 from engram.decisions.phrasing import without_number
 from engram.decisions.record import decision_id
-from engram.decisions.topics import topic_words
+from engram.decisions.topics import overlap
 
 _REFERENCE = re.compile(r"(?<![\w/])#(\d{1,9})\b|\b(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)([0-9a-f]{7,40})\b")
 _ALTERS = re.compile(
@@ -38,9 +38,17 @@ class Precedents:
 
     def __init__(self) -> None:
         self._named: dict[str, list[Landed]] = defaultdict(list)
+        self._latest: dict[str, str] = {}
+        self._over: set[str] = set()
         self._made: dict[int, list[Finding]] = defaultdict(list)
 
-    def add(self, change: Landed, finding: Finding) -> None:
+    def repeats(self, finding: Finding) -> bool:
+        """Whether the same words still stand from an earlier change, as when one is carried out in several parts."""
+        return finding.statement in self._latest and self._latest[finding.statement] not in self._over
+
+    def add(self, change: Landed, finding: Finding, ended: Iterable[str]) -> None:
+        self._latest[finding.statement] = decision_id(finding.source, finding.quote)
+        self._over.update(ended)
         if change.id not in self._made:
             commits = (f"@{sha[:7]}" for sha in (change.sha, *change.commits.split()))
             for name in (f"#{change.number}", f"={without_number(change.title)}", *commits):
@@ -59,10 +67,7 @@ class Precedents:
                 partial = name[0] == "@" and " " in earlier.commits and not earlier.sha.startswith(name[1:])
                 for older in self._made[earlier.id]:
                     named = name[0] == "@" and older.source.startswith(f"commit:{name[1:]}")
-                    if (finding.reverts and (named or not partial)) or same_topic(older.statement, finding.statement):
+                    if (finding.reverts and (named or not partial)) or overlap(
+                        older.statement, finding.statement
+                    ) >= _SAME_TOPIC:
                         yield older
-
-
-def same_topic(one: str, other: str, share: float = _SAME_TOPIC) -> bool:
-    ours, theirs = ({root for root, _ in topic_words(text)} for text in (one, other))
-    return bool(ours & theirs) and len(ours & theirs) >= share * min(len(ours), len(theirs))

@@ -38,6 +38,12 @@ def topic_words(text: str) -> list[tuple[str, str]]:
     return [(stem(word), word) for word in lowered if word not in STOP_WORDS and word not in COMMON_WORDS]
 
 
+def overlap(one: str, other: str, *, whole: bool = False) -> float:
+    """The share of the shorter text's telling words that both have; or of the `whole` first text's."""
+    ours, theirs = ({root for root, _ in topic_words(text)} for text in (one, other))
+    return len(ours & theirs) / max(1, len(ours) if whole else min(len(ours), len(theirs)))
+
+
 def name_topics(texts: Mapping[str, str]) -> dict[str, list[str]]:
     """For each decision's text, its most telling words among those that another decision uses too."""
     found = {key: topic_words(text) for key, text in texts.items()}
