@@ -78,5 +78,7 @@ def test_why_marks_private_rows_and_flags_a_conflict(shop):
     assert shop.recall("connection pool", kind="memory").rows[0]["conflicts_with"] == [decision]
     first = shop.brief([POOL]).rows[0]
     assert (first["id"], first["conflicts_with"]) == (clashing["id"], [decision])
+    shop.decisions_record("KEP-1224: Resource lending")
+    assert shop.remember("KEP-2937: Resource transformers").rows[0]["conflicts_with"] == []
     shop.decisions_reject(decision)
-    assert column(shop.memories(), "conflicts_with") == [[], []]
+    assert column(shop.memories(), "conflicts_with") == [[], [], []]

@@ -10,6 +10,7 @@ from engram.core.answer import Row
 from engram.core.clock import DAY, FOREVER
 from engram.memory import index
 from engram.memory.contradicting import in_conflict
+from engram.memory.exchanges import parts_of
 from engram.memory.linking import FEW_FILES, Linker
 from engram.memory.sharing import shared_as
 from engram.memory.terms import search_terms
@@ -23,6 +24,7 @@ _MOST_NAMES = 40
 _MOST_COMPARED = 4
 _HALF_LIFE = 60 * DAY
 _FEW_WORDS = 6
+_SUBSTANTIAL = 120
 _MOST_OF_THE_WORDS = 0.6
 
 _TOUCHES = """
@@ -106,8 +108,7 @@ def exchanges_about(linker: Linker, touched: dict[int, Touch], until: int, limit
 
 
 def _weigh(linker: Linker, row: Row, touch: Touch) -> None:
-    _, _, _, length = json.loads(row["parts"])[-1] if row["reply"] else (0, 0, 0, 0)
-    row["last"] = row["reply"][-length:]
+    row["last"] = _summing_up(row)
     asked, told = (linker.named(row[key], row["at"]) for key in ("prompt", "last"))
     row["names"] = sorted(touch.edited or asked | told or touch.names or linker.named(row["reply"], row["at"]))
     row["changed"] = bool(touch.edited)
@@ -116,6 +117,13 @@ def _weigh(linker: Linker, row: Row, touch: Touch) -> None:
     # "Yes, do that" says nothing out of its conversation, and a subagent's prompt is not the person's.
     if row["delegated"] or len(row["prompt"].split(maxsplit=_FEW_WORDS)) < _FEW_WORDS or not row["last"]:
         row["score"] *= 0.4
+
+
+def _summing_up(exchange: Row) -> str:
+    """The agent's last message of any substance: it may have been cut off after "Let me run the tests"."""
+    parts = parts_of(exchange["prompt"], exchange["reply"], exchange["parts"])
+    said = [part.text for part in parts if part.role == "assistant"]
+    return max(reversed(said), key=lambda text: min(len(text), _SUBSTANTIAL), default="")
 
 
 def memories_about(linker: Linker, touched: dict[int, Touch], until: int) -> list[Row]:
@@ -185,6 +193,5 @@ def latest_exchanges(store: Store, project_id: int, until: int, limit: int) -> l
     newest = [each for (each,) in store.rows(sql, (project_id, until, _MOST_READ))]
     latest: dict[int, Row] = {}
     for row in sorted(store.records(_EXCHANGES, (json.dumps(newest),)), key=lambda row: -row["at"]):
-        last = row["reply"][-json.loads(row["parts"])[-1][3] :]
-        latest.setdefault(row["conversation_id"], row | {"last": last, "names": [], "changed": False})
+        latest.setdefault(row["conversation_id"], row | {"last": _summing_up(row), "names": [], "changed": False})
     return list(latest.values())[:limit]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterable
 
 from engram.core.answer import Answer, Row
@@ -16,6 +17,9 @@ _CANDIDATES = 6
 _MOST_TERMS = 24
 # The detector compares single statements, and a longer text is many.
 _LONGEST = 600
+
+# Two numbers of proposals or threads are two names, not two values of one thing.
+_REFERENCE = re.compile(r"\b(?:KEP|ADR|RFC|PEP)[- ]?\d+:?|#\d+|\((?:provisional|draft|proposed)\)")
 
 _STATEMENTS = """
     SELECT decisions.id, statement FROM json_each(?) CROSS JOIN chunks ON chunks.id = value
@@ -55,4 +59,4 @@ def _sharing_words(store: Store, project_id: int, text: str) -> dict[str, str]:
 def in_conflict(statement: str, memory: str) -> bool:
     from engram.decisions.conflict import compare
 
-    return compare(statement, memory[:_LONGEST]).relation == "conflict"
+    return compare(_REFERENCE.sub("", statement), _REFERENCE.sub("", memory[:_LONGEST])).relation == "conflict"

@@ -44,10 +44,7 @@ class Exchange:
     def load(cls, store: Store, exchange_id: int) -> Self:
         sql = "SELECT project_id, conversation_id, at, tip, prompt, reply, parts, tools FROM exchanges WHERE id = ?"
         project_id, conversation_id, at, tip, prompt, reply, lengths, tools = store.rows(sql, (exchange_id,))[0]
-        parts, start = [], 0
-        for role, speaker, message_id, length in json.loads(lengths):
-            parts.append(Part(role, speaker, message_id, prompt if role == "user" else reply[start : start + length]))
-            start += 0 if role == "user" else length + len(_BETWEEN)
+        parts = parts_of(prompt, reply, lengths)
         files = store.rows("SELECT path, edited FROM exchange_files WHERE exchange_id = ?", (exchange_id,))
         touched = {path: bool(edited) for path, edited in files}
         return cls(exchange_id, project_id, conversation_id, at, tip, parts, json.loads(tools), touched)
@@ -86,6 +83,15 @@ class Exchange:
             Piece(f"{speaker}: {text}", ids, f"{when} {names}" if position == len(runs) else when)
             for position, (speaker, text, ids) in enumerate(runs, 1)
         ]
+
+
+def parts_of(prompt: str, reply: str, lengths: str) -> list[Part]:
+    """The messages of a stored exchange, from its columns."""
+    parts, start = [], 0
+    for role, speaker, message_id, length in json.loads(lengths):
+        parts.append(Part(role, speaker, message_id, prompt if role == "user" else reply[start : start + length]))
+        start += 0 if role == "user" else length + len(_BETWEEN)
+    return parts
 
 
 def drop_if_empty(store: Store, conversation_id: int) -> None:

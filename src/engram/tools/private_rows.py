@@ -58,12 +58,14 @@ def _memories(store: Store, project_id: int, answer: Answer, subject: str, until
     from engram.memory import about
     from engram.memory.linking import Linker
 
-    path = answer.totals.get("path") or (subject if re.fullmatch(r"\S*[./]\S*", subject) else "")
-    if path:
+    is_a_path = re.fullmatch(r"\S*[./]\S*", subject)
+    found = []
+    if path := answer.totals.get("path") or (subject if is_a_path else ""):
         linker = Linker(store, project_id, {path: False})
-        found = about.memories_about(linker, about.touches(linker, until), until)
-    else:
-        found = [] if _AN_ID.fullmatch(subject) else about.memories_matching(store, project_id, subject, until)
+        found += about.memories_about(linker, about.touches(linker, until), until)
+    # A word that happens to name a folder is still a word.
+    if not is_a_path and not _AN_ID.fullmatch(subject):
+        found += about.memories_matching(store, project_id, subject, until)
     # What a person chose to keep counts whatever its type; of what was extracted, only what gives a reason or a rule.
     reasons = [each for each in found if each["origin"] == "person" or each["type"] != "fact"]
     in_force = [row for row in answer.rows if row["status"] == "in_force"]
