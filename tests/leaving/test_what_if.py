@@ -147,6 +147,7 @@ def test_on_a_server_a_reader_forks_and_a_killed_fork_expires(shop, tmp_path, mo
 
 def test_the_handover_spreads_modules_and_lists_the_edits(engram, repository):
     owners = {"OWNERS": "approvers: [leads]\n", "OWNERS_ALIASES": "aliases: {leads: [ada, ben]}\n"}
+    owners["keps/7-steps/kep.yaml"] = "title: Steps\nkep-number: 7\nstatus: implementable\napprovers: ['@ada']\n"
     repository.commit(owners | {"d/OWNERS": "approvers: [ada]\n"})
     paths = ["a/x.py", "b/x.py", "c/x.py", "d/x.py"]
     for author in (ADA, ADA, ADA, CY, BEN, BEN):
@@ -164,6 +165,7 @@ def test_the_handover_spreads_modules_and_lists_the_edits(engram, repository):
     document = answer.totals["markdown"]
     for expected in (text, "- Steps run in order", "remove from the alias `leads`", f"the rule; add **{heir}**"):
         assert expected in document
+    assert [(row["role"], row["name"]) for row in answer.totals["roles"]] == [("approver", "KEP-7 Steps")]
     assert "<b>" not in document
     rule = of_kind(engram.what_if_leave("ada"), "rule")["d/OWNERS"]
     assert rule["effect"] == "no active approver; ben can from a rule above"

@@ -83,8 +83,8 @@ def _hit(lost: Loss, before: Survey, after: Survey) -> tuple[list[Exposure], lis
 def _module(exposure: Exposure, before: Survey, after: Survey, heirs: list[str]) -> Row:
     module = exposure.module
     left = after.holders(module)
-    state = "loses whoever knows it best" if len(left) > 1 else f"left with {left[0] if left else 'nobody'}"
-    effect = f"{state} ({exposure.share:.0%} goes)" + (f"; likely {listing(heirs, 'or')}" if heirs else "")
+    state = "loses its best knower" if len(left) > 1 else f"left with {left[0] if left else 'nobody'}"
+    effect = f"{state} ({exposure.share:.0%} goes)" + (f"; heir: {listing(heirs, 'or')}" if heirs else "")
     more = {"heirs": heirs, "share": round(exposure.share, 4), "importance": module.importance}
     return difference("module", module.name, effect, before.holders(module), left, **more)
 
@@ -116,7 +116,7 @@ def _summary(totals: Row) -> str:
     return (
         f"Without {listing(totals['people'])}, {totals['meter']:.1f}% of what is known about the code is lost: "
         f"{count(totals['one_person'], 'module is', 'modules are')} left with one person and {totals['nobody']:,} "
-        f"with nobody, {totals['best_knower']:,} more without whoever knows them best, "
+        f"with nobody, {totals['best_knower']:,} more lose their best knower, "
         f"{count(totals['rules'], 'rule has', 'rules have')} no active approver, and "
         f"{count(totals['docs'], 'doc needs', 'docs need')} rewriting."
     )

@@ -3,9 +3,10 @@
 from engram.core import clock
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
-from engram.core.text import count
+from engram.core.text import count, shorten
 from engram.decisions import lookup
 from engram.graph.inquiry import Inquiry
+from engram.history.kinds import CODE, kind_of
 from engram.history.limits import note_limits
 from engram.history.roster import person_node
 from engram.leaving.difference import some
@@ -85,10 +86,14 @@ def _decisions(inquiry: Inquiry, ids: list[str]) -> list[Row]:
     found = lookup.describe(inquiry, ids)
     lookup.trace(inquiry, found[:3])
     return [
-        _row("decision", each["statement"], path=next(iter(each["paths"]), None))
-        | {key: each[key] for key in ("id", "person", "quote", "url")}
+        _row("decision", shorten(each["statement"], 130), path=max(each["paths"], key=_is_code, default=None))
+        | {key: each[key] for key in ("id", "statement", "person", "quote", "url")}
         for each in found
     ]
+
+
+def _is_code(path: str) -> bool:
+    return kind_of(path) == CODE
 
 
 def _newly_stale(before: Survey, after: Survey) -> list[Row]:

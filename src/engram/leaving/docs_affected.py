@@ -2,6 +2,7 @@
 
 from engram.core.answer import Row
 from engram.core.text import listing
+from engram.core.words import terms
 from engram.decisions.stale import stale_docs
 from engram.graph.inquiry import Inquiry
 from engram.history.scope import show
@@ -30,7 +31,9 @@ def docs_affected(inquiry: Inquiry, supposed: Inquiry, decision: str) -> list[Ro
     }
     for doc in stale_docs(supposed):
         for missed in doc["missed"]:
-            if missed["id"] == REVERSAL:
+            # One topic in common is enough only where it is in the name of the doc or the code.
+            named = set(terms(" ".join([doc["path"], *missed["modules"]]))) & set(terms(missed["topics"][0]))
+            if missed["id"] == REVERSAL and (named or len(missed["topics"]) > 1):
                 effects.setdefault(doc["path"], f"describes {some(missed['modules'], 2)}: {listing(missed['topics'])}")
     stale = {doc["path"] for doc in stale_docs(inquiry)} if effects else set()
     return [

@@ -5,6 +5,7 @@ from collections import Counter
 from engram.core.answer import Answer, Row
 from engram.core.text import count
 from engram.decisions import lookup
+from engram.governance.proposal_state import EXISTS, STATUS
 from engram.governance.rulebook import APPROVER
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import note_limits
@@ -15,10 +16,20 @@ from engram.leaving.loss import exposure_row, nothing_to_lose, trace_loss
 from engram.leaving.rules import Seat, seats
 from engram.leaving.succession import Succession, share_out
 from engram.ranking.heirs import likely_heirs
+from engram.sources.proposals.records import OPEN
 
 _CANDIDATES = 5
 _DECISIONS_PER_MODULE = 3
 _MOST_DECISIONS = 30
+
+_ROLES = f"""
+MATCH (:Person {{id: $person}})-[holds:CHAIRS|LEADS]->(team:Team)
+WHERE holds.valid_from <= $as_of AND $as_of < holds.valid_to
+RETURN CASE type(holds) WHEN 'CHAIRS' THEN 'chair' ELSE 'lead' END AS role, team.name AS name, team.url AS url
+UNION
+MATCH (:Person {{id: $person}})-[holds:APPROVED]->(proposal:Proposal)
+WHERE holds.valid_from <= $as_of AND $as_of < holds.valid_to AND {EXISTS} AND {STATUS} IN $open
+RETURN 'approver' AS role, proposal.name + ' ' + proposal.title AS name, proposal.url AS url"""
 
 
 def handover(inquiry: Inquiry, person: Row, limit: int | None) -> Answer:
@@ -26,7 +37,8 @@ def handover(inquiry: Inquiry, person: Row, limit: int | None) -> Answer:
     lost = interview.lost
     note_limits(inquiry)
     held = seats(inquiry, lost.leavers, lost.presence)
-    if not lost.exposures and not held and not interview.answered:
+    roles = inquiry.rows(_ROLES, person=person["id"], open=sorted(OPEN))
+    if not (lost.exposures or held or roles or interview.answered):
         return nothing_to_lose(inquiry, lost)
     heirs = likely_heirs(inquiry, [each.module.id for each in lost.at_risk], lost.leavers, _CANDIDATES)
     successions = share_out(lost.at_risk, heirs, lost.presence.active)
@@ -41,6 +53,7 @@ def handover(inquiry: Inquiry, person: Row, limit: int | None) -> Answer:
         "open": len(interview.planned),
         "decisions": _decisions(interview),
         "answers": list(interview.answered.values()),
+        "roles": sorted(roles, key=lambda row: (row["role"] == "approver", row["name"])),
         "rules": [_edit(seat, successions) for seat in sorted(held, key=lambda seat: len(seat.approvers))],
     }
     shares = some([f"{heir} ({number})" for heir, number in inherited.most_common()], 5)

@@ -25,6 +25,9 @@ def write_handover(project: str, name: str, answer: Answer) -> str:
         "## Ownership rules to edit",
         _rules(totals["rules"]) if totals["rules"] else "No ownership rule names them.",
     ]
+    if totals["roles"]:
+        roles = (f"- {row['role']} of {link(escaped(row['name']), row['url'])}" for row in totals["roles"])
+        blocks += ["## Teams and open proposals to hand on", "\n".join(roles)]
     if answer.notes:
         blocks += ["## Limits", "\n".join(f"- {escaped(note)}" for note in answer.notes)]
     return "\n\n".join(blocks) + "\n"
@@ -46,7 +49,7 @@ def _modules(rows: list[Row]) -> str:
 
 
 def _decision(row: Row) -> str:
-    source = link(escaped(shorten(row["source"], 80) or "source"), row["url"])
+    source = link("source", row["url"]) if row["url"] else escaped(row["source"] or row["origin"])
     places = some([code(path) for path in row["paths"]], 2)
     line = f"- {escaped(row['statement'])} ({source}, {row['valid_from'][:10]}; {places}; `{row['id']}`)"
     is_new = " ".join(row["quote"].split()) not in row["statement"]

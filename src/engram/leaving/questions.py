@@ -29,7 +29,7 @@ WITH module, act, change, count(file) AS files
 WITH module, act, change, exp((act.at - $as_of) / 31536000.0) * files / (change.size + 2.0) AS worth
 ORDER BY type(act) = 'AUTHORED' DESC, worth DESC, change.id
 RETURN module.id AS module, collect(
-  {role: type(act), name: change.name, title: change.title, url: change.url, at: change.at})[..8] AS changes"""
+  {role: type(act), name: change.name, title: change.title, url: change.url, at: change.at, worth: worth})[..20] AS changes"""
 
 
 class Question(NamedTuple):
@@ -52,9 +52,7 @@ def phrase(inquiry: Inquiry, person_id: int, topics: Sequence[Topic]) -> list[Qu
         if decision := decisions.get(topic.decision):
             questions.append(Question(topic, _about_decision(topic, decision), decision, []))
         else:
-            own = changes.get(topic.exposures[0].module.id, [])
-            own = [each for each in own if not HOUSEKEEPING.search(each["title"])] or own
-            own = [each for each in own if each["role"] == own[0]["role"]][:3]
+            own = _telling(changes.get(topic.exposures[0].module.id, []))
             questions.append(Question(topic, _about_module(topic.exposures[0], own), None, own))
     return questions
 
@@ -70,6 +68,14 @@ def trace_question(inquiry: Inquiry, handle: str, question: Question) -> None:
         inquiry.cite(f"{title} ({clock.day(change['at'])})", change["url"])
     for each in question.topic.exposures:
         inquiry.link(person_node(handle), "KNOWS", each.module.node)
+
+
+def _telling(changes: list[Row]) -> list[Row]:
+    """The best change, and up to two more in the same role that are not far behind it."""
+    changes = [each for each in changes if not HOUSEKEEPING.search(each["title"])] or changes
+    return [
+        each for each in changes if each["role"] == changes[0]["role"] and each["worth"] >= changes[0]["worth"] / 10
+    ][:3]
 
 
 def _about_decision(topic: Topic, decision: Row) -> str:

@@ -18,13 +18,15 @@ from engram.leaving.meter import Exposure, Loss, rounded
 MOST_MODULES = 4
 # A change that touched more code modules than this touched most of them in passing.
 _NARROW_CHANGE = 2
+# By now a change counts for a twentieth of what it did in KNOWS.
+_LONG_AGO = 3 * YEAR
 _ROLES = ("made", "authored", "reviewed")
 # Work that teaches nothing about the code that it touched.
 HOUSEKEEPING = re.compile(
     r"(?i)^\W*(?:docs?|tests?|testing|ci|typing|style|chore|lint|build|pre-commit)\b(?:\([^)]*\))?[:\]/]"
     r"|\b(?:typos?|spelling|copyright|whitespace|docstrings?|noqa|lint(?:er|ing)?s?|reformat\w*|bump\w*|ci|renam\w+"
     r"|inlined?|clean ?ups?|unused|unneeded|mypy|type (?:annotation|hint)s?|(?:unit|e2e|integration|flaky) tests?)\b"
-    r"|(?-i:[a-z]Test\b)"
+    r"|(?-i:[a-z]Test\b)|^(?:\S+: )?moved? \S+ (?:\w+ )?from\b|\b(?:pre-commit|ruff|pyright|eslint|clippy|gofmt)\b"
 )
 
 _THEIR_DECISIONS = f"""
@@ -40,8 +42,9 @@ WITH decision, min(role) AS role WHERE {IN_FORCE} AND decision.origin <> 'interv
 MATCH (decision)-[:AFFECTS]->(module:Module) WHERE module.valid_from <= $as_of AND $as_of < module.valid_to
 WITH decision, role, collect(module.id) AS modules, collect(CASE module.kind WHEN 'code' THEN module.id END) AS code,
      NOT decision.origin IN ['commit', 'thread'] OR decision.verdict IS NOT NULL AS deliberate
-RETURN decision.id AS id, decision.title AS statement, decision.terms AS terms, role, modules, code, deliberate
-ORDER BY role = 2, deliberate DESC, decision.confidence * exp((decision.valid_from - $as_of) / {8.0 * YEAR}) DESC, id"""
+RETURN decision.id AS id, decision.title AS statement, decision.terms AS terms, role, modules, code, deliberate,
+       $as_of - decision.valid_from AS age
+ORDER BY role = 2, deliberate DESC, decision.confidence * exp(-age / {8.0 * YEAR}) DESC, id"""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,8 @@ def _bearing(decision: Row) -> list[str]:
         return modules
     if HOUSEKEEPING.search(re.split(r"\. | because ", decision["statement"])[0]):
         return []
+    if decision["age"] > _LONG_AGO:
+        return modules if len(modules) == 1 else []
     if len(modules) <= _NARROW_CHANGE:
         return modules
     said = set(decision["terms"].split())
