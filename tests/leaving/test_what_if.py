@@ -105,6 +105,13 @@ def test_forks_are_limited_and_outlast_their_lease_while_in_use(shop, monkeypatc
         assert contents(copy) == contents(graph)
 
 
+def test_a_copy_that_never_got_its_expiry_gets_it_from_the_next_fork(shop):
+    graph = shop.inquire().graph
+    graph.command("GRAPH.COPY", graph.key, f"{graph.key}:fork:2")
+    with fork(graph):
+        assert 0 < graph.command("TTL", f"{graph.key}:fork:2") <= forks.LEASE_SECONDS
+
+
 def test_a_fork_never_reaches_the_snapshot(shop):
     with fork(shop.inquire().graph):
         shop.people_depart("cy")

@@ -20,16 +20,19 @@ MATCH (decision:Decision) WHERE {IN_FORCE} WITH collect(decision.terms + decisio
 UNWIND $words AS word
 RETURN word, size([text IN texts WHERE text CONTAINS word]) AS decisions, size(texts) AS total"""
 
+# A proposal reaches further than the files that its first changes touched.
 _LATER = f"""
 MATCH (reversed:Decision {{id: $id}})
 OPTIONAL MATCH (reversed)-[:AFFECTS]->(place) WHERE place:File OR place:Directory
+WITH reversed, collect(id(place)) AS places
 OPTIONAL MATCH (reversed)-[:DECIDED_IN]->(source)
-WITH reversed, collect(DISTINCT id(place)) AS places, collect(source.name)[0] AS source
+WITH reversed, places, collect(source.name)[0] AS source
 MATCH (decision:Decision) WHERE {IN_FORCE} AND decision.at > reversed.at AND decision.origin <> 'interview'
 OPTIONAL MATCH (decision)-[:AFFECTS]->(shared) WHERE id(shared) IN places
-WITH decision, source, collect(shared.name) AS shared WHERE size(shared) > 0 OR decision.quote CONTAINS source
+WITH reversed, decision, source, collect(shared.name) AS shared
+WHERE size(shared) > 0 OR reversed.origin = 'proposal' OR decision.quote CONTAINS source
 RETURN decision.id AS id, decision.quote AS quote, decision.terms + decision.context AS words, source, shared
-ORDER BY decision.at, id"""
+ORDER BY decision.origin = 'proposal' DESC, decision.at, id"""
 
 
 def decisions_built_on(inquiry: Inquiry, decision: Row) -> dict[str, str]:
@@ -48,4 +51,6 @@ def decisions_built_on(inquiry: Inquiry, decision: Row) -> dict[str, str]:
             found.append((2.0, row["id"], f"it cites {row['source']}"))
         elif row["shared"] and likeness >= _SAME_MATTER:
             found.append((likeness, row["id"], f"the same subject in {some(sorted(row['shared']), 1)}"))
+        elif decision["origin"] == "proposal" and weights and all(word in row["words"] for word in weights):
+            found.append((_SAME_MATTER, row["id"], "the same subject"))
     return {key: reason for _, key, reason in sorted(found, key=lambda each: -each[0])}

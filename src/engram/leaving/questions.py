@@ -29,7 +29,8 @@ WITH module, act, change, count(file) AS files
 WITH module, act, change, exp((act.at - $as_of) / 31536000.0) * files / (change.size + 2.0) AS worth
 ORDER BY type(act) = 'AUTHORED' DESC, worth DESC, change.id
 RETURN module.id AS module, collect(
-  {role: type(act), name: change.name, title: change.title, url: change.url, at: change.at, worth: worth})[..20] AS changes"""
+  {role: type(act), worth: worth,
+   name: change.name, title: change.title, url: change.url, at: change.at})[..20] AS changes"""
 
 
 class Question(NamedTuple):
