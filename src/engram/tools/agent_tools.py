@@ -10,7 +10,7 @@ AgentName = Literal["claude-code", "codex", "cursor", "gemini"]
 
 
 class AgentTools(Session):
-    """Coding agents"""
+    """For agents"""
 
     @tool(effect="write", private=True, local=True, graph=False)
     def setup(self, agent: AgentName, *, remove: bool = False, yes: bool = False) -> Answer:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from engram.brief.rendering import within
 from engram.brief.subject import MOST_SCOPES
-from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.clock import FOREVER, parse_time
 from engram.core.errors import BadInput
@@ -74,7 +73,7 @@ def brief(session: "BriefTools", changed: Changed, budget: int, as_of: str | Non
 
 
 def _has_history(session: Session, project_id: int) -> bool:
-    return bool(repositories(session.store, project_id) or session.graphs.server or settings.text("server"))
+    return bool(repositories(session.store, project_id) or session.graphs.server or session.team_server)
 
 
 def _from_git(prefix: str, read: Diff, title: str) -> Changed:
@@ -86,10 +85,10 @@ def _checkout(session: Session, option: str) -> tuple[str, Checkout]:
     if not session.local_files:
         raise BadInput(f"{option} reads the repository itself: name the paths instead")
     project = own_project(session)
-    if not repositories(session.store, project.id if project else None):
+    if session.team_server or not repositories(session.store, project.id if project else None):
         # Opened again, because a long session outlives the commit that it first saw.
         if session.checkout_here and (here := find_checkout(session.checkout_here.folder)):
-            return "", here
+            return session.team_server.prefix_for(here) if session.team_server else "", here
         raise BadInput(f"{option} reads the repository itself: run it in a clone, or name the paths")
     name, checkout = checkout_of(session, session.inquire(), option)
     return f"{name}:", checkout

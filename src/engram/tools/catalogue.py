@@ -157,9 +157,10 @@ def tool[S: Session, **P](
             arguments = {name: declared.parameters[name].check(value) for name, value in given}
             try:
                 if declared.is_shared and session.team_server:
-                    return session.team_server.call(session, declared, arguments)
-                call = functools.partial(declared.function, session, **arguments)
-                answer = session.graphs.consistently(call, read_only=effect == "read")
+                    answer = session.team_server.call(session, declared, arguments)
+                else:
+                    call = functools.partial(declared.function, session, **arguments)
+                    answer = session.graphs.consistently(call, read_only=effect == "read")
                 if private_join:
                     private_join(session, answer, arguments)
                 return answer

@@ -165,7 +165,7 @@ def _github(session: Session, offline: bool) -> Iterator[Finding]:
         yield Finding("warning", f"pull requests and issues are not read, as {reason}")
         return
     if not offline:
-        query = "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { name } }"
+        query = "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { __typename } }"
         try:
             with Client(access, silent, patient=False) as client:
                 client.ask(query, {"owner": access.owner, "name": access.name})

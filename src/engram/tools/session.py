@@ -164,6 +164,8 @@ class Session:
         if not checkout or not real.is_relative_to(checkout.folder):
             return None
         inside = real.relative_to(checkout.folder).as_posix()
+        if self.team_server:
+            return self.team_server.prefix_for(checkout) + inside
         project = self.asked_project()
         if project.id == NOT_STORED:
             return inside

@@ -1,8 +1,6 @@
 """A teammate's side of `ENGRAM_SERVER`: project questions go to the one store that the team shares."""
 
-import os
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -39,15 +37,9 @@ class TeamServer:
         self._http.close()
 
     def call(self, session: "Session", tool: "Tool", arguments: dict[str, Any]) -> Answer:
-        project = self.project_of(session.checkout_here) if tool.graph else None
-        name = session.project_name or (project["project"] if project else None)
-        if session.local_files and session.checkout_here:
-            prefix = _prefix(session.checkout_here, project)
-            arguments = _from_here(arguments, tool, session.checkout_here, prefix)
-        if session.local_files and tool.name == "route":
-            from engram.tools.unlanded import text_of_issue
-
-            arguments = arguments | {"text": text_of_issue(arguments["text"])}
+        name = self._project_name(session) if tool.graph else None
+        if session.local_files and tool.listed:
+            arguments = self._from_here(session, tool, dict(arguments))
         given = {key: value for key, value in arguments.items() if value is not None}
         return self.post(tool.name, given | ({"project": name} if name else {}))
 
@@ -62,6 +54,11 @@ class TeamServer:
         if not known():
             self._projects = self.post("projects", {}).rows
         return known()
+
+    def prefix_for(self, checkout: Checkout) -> str:
+        """What stands before this repository's paths, in a project of several."""
+        project = self.project_of(checkout)
+        return f"{_repository_name(checkout, project)}:" if project and len(project["repositories"]) > 1 else ""
 
     def post(self, route: str, body: dict[str, Any]) -> Answer:
         import httpx
@@ -86,6 +83,38 @@ class TeamServer:
             ) from None
         raise (BadInput if response.is_client_error else EngramError)(f"{problem} (says {where})")
 
+    def _project_name(self, session: "Session") -> str | None:
+        """The server's name for the project, which a teammate's own store may call otherwise."""
+        own = session.project_here() if session.project_name else None
+        if session.project_name and not (own and own.name == session.project_name):
+            return session.project_name
+        project = self.project_of(session.checkout_here)
+        return project["project"] if project else session.project_name
+
+    def _from_here(self, session: "Session", tool: "Tool", arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as the server can understand them: it has neither this folder nor these commits."""
+        for name in _PATH_ARGUMENTS:
+            if isinstance(given := arguments.get(name), list):
+                arguments[name] = [_project_path(session, each) for each in given]
+            elif given:
+                arguments[name] = _project_path(session, given)
+        if tool.name == "route":
+            from engram.tools.unlanded import text_of_issue
+
+            arguments["text"] = text_of_issue(arguments["text"])
+        if commits := arguments.pop("diff", None):
+            from engram.sources.git.diff import read_range
+
+            if not (checkout := session.checkout_here):
+                raise BadInput("--diff reads the repository itself: run it in a clone")
+            if not (diff := read_range(checkout, commits)).paths:
+                raise BadInput(f"{commits} changes no file in {checkout.name}: give another range")
+            changed = [self.prefix_for(checkout) + path for path in diff.paths]
+            arguments["paths"] = [*(arguments.get("paths") or ()), *changed]
+            if not arguments.get("author") and diff.authors:
+                arguments["author"] = diff.authors[0].name
+        return arguments
+
 
 def _checked(address: str) -> str:
     with suppress(ValueError):
@@ -100,37 +129,8 @@ def _repository_name(checkout: Checkout, project: Row) -> str:
     return next((name for name in project["repositories"] if name.lower() in names), "")
 
 
-def _prefix(checkout: Checkout, project: Row | None) -> str:
-    return f"{_repository_name(checkout, project)}:" if project and len(project["repositories"]) > 1 else ""
-
-
-def _from_here(arguments: dict[str, Any], tool: "Tool", checkout: Checkout, prefix: str) -> dict[str, Any]:
-    """The arguments as the server can understand them: it has neither this folder nor these commits."""
-    arguments = dict(arguments)
-    for name in _PATH_ARGUMENTS:
-        if isinstance(given := arguments.get(name), list):
-            arguments[name] = [_in_repository(each, checkout, prefix) for each in given]
-        elif given:
-            arguments[name] = _in_repository(given, checkout, prefix)
-    if commits := arguments.pop("diff", None):
-        from engram.sources.git.diff import read_range
-
-        diff = read_range(checkout, commits)
-        if not diff.paths:
-            raise BadInput(f"{commits} changes no file: name another range")
-        arguments["paths"] = [*(arguments.get("paths") or ()), *(prefix + path for path in diff.paths)]
-        if "author" in tool.parameters and not arguments.get("author") and diff.authors:
-            arguments["author"] = diff.authors[0].name
-    return arguments
-
-
-def _in_repository(text: str, checkout: Checkout, prefix: str) -> str:
-    name, colon, line = text.rpartition(":") if text.rpartition(":")[2].isdecimal() else (text, "", "")
-    with suppress(OSError, ValueError):
-        if os.path.lexists(name) or name.startswith("."):
-            full = Path(name).absolute()
-            inside = (full.parent.resolve() / full.name if full.name != ".." else full.resolve()).relative_to(
-                checkout.folder
-            )
-            return f"{prefix}{inside.as_posix()}{colon}{line}"
-    return text
+def _project_path(session: "Session", text: str) -> str:
+    path, colon, lines = text.rpartition(":")
+    if colon and lines.replace("-", "").isdecimal():
+        return f"{session.project_path(path)}:{lines}"
+    return session.project_path(text)

@@ -9,9 +9,8 @@ from typing import Any
 from engram.agents import hooks
 from engram.agents.known import HOOK_SECONDS, agent_named
 from engram.api import Engram
+from engram.brief.rendering import as_text
 from engram.core import settings
-from engram.interfaces.mcp.calls import text_for_agent
-from engram.tools.catalogue import tools_of
 
 _DEFAULT_BUDGET = 400
 _LONGEST_EVENT = 2**24
@@ -40,8 +39,12 @@ def respond(engram: Engram, moment: str, agent: str) -> str:
 def _opening_brief(engram: Engram, agent: str) -> dict[str, Any]:
     """On the work in progress. Another repository's project would only mislead."""
     budget = int(settings.number("hook_budget", _DEFAULT_BUDGET))
-    if not budget or not (engram.project_here() or engram.project_name):
+    if not budget or not _has_project_here(engram):
         return {}
-    brief = tools_of(Engram)["brief"]
-    answer = brief.call(engram, {"budget": budget})
-    return agent_named(agent).context_reply(text_for_agent(brief, answer, budget)) if answer.rows else {}
+    answer = engram.brief(budget=budget)
+    return agent_named(agent).context_reply(as_text(answer)) if answer.rows else {}
+
+
+def _has_project_here(engram: Engram) -> bool:
+    team = engram.team_server
+    return bool(engram.checkout_here and (engram.project_here() or (team and team.project_of(engram.checkout_here))))

@@ -4,6 +4,7 @@ from typing import Any
 
 from engram.api import Engram
 from engram.brief.rendering import printed
+from engram.brief.rendering import printed
 from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
@@ -32,14 +33,15 @@ def call(engram: Engram, offered: dict[str, Offer], name: str, given: dict[str, 
         own = tool.parameters.get("budget")
         budget = own.default if own else int(settings.number("mcp_budget", _DEFAULT_BUDGET))
     check_budget(budget)
-    return text_for_agent(tool, tool.call(engram.for_project(project), arguments), budget)
+    return _as_text(tool, tool.call(engram.for_project(project), arguments), budget)
 
 
-def text_for_agent(tool: Tool, answer: Answer, budget: int) -> str:
+def _as_text(tool: Tool, answer: Answer, budget: int) -> str:
     """A tool that takes a budget has chosen its rows for its own rendering."""
     if tool.name == "brief":
         return printed(answer)
-    return as_text(answer) if tool.name in ("recall", "show") else compact_text(answer, tool.columns, budget)
+    own = {"recall": as_text, "show": as_text, "brief": printed}.get(tool.name)
+    return own(answer) if own else compact_text(answer, tool.columns, budget)
 
 
 def _tool_named(offered: dict[str, Offer], name: str, view: Any) -> Tool:

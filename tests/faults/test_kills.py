@@ -1,0 +1,106 @@
+"""Commands killed with SIGKILL at seeded random moments. ENGRAM_TEST_KILLS sets how many of each (25 makes 100)."""
+
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from engram import Engram
+from tests.support.command import ENGRAM, run_json
+from tests.support.falkordb import wait_for
+from tests.support.graphs import contents
+from tests.support.shop import ANSWER, CENTS, Shop
+from tests.support.transcripts import TOPICS, ClaudeSession
+
+KILLS = int(os.environ.get("ENGRAM_TEST_KILLS", "2"))
+ACKNOWLEDGED = "The staging database is restored every Sunday."
+# What a user could tell apart, without the times of the run itself.
+RESULTS = (
+    "SELECT id, statement, valid_to FROM decisions",
+    "SELECT number, title, digest FROM threads",
+    "SELECT prompt, reply FROM exchanges",
+    "SELECT text FROM chunks WHERE id NOT IN (SELECT chunk_id FROM unembedded)",
+    "SELECT type, text, status FROM memories",
+    "SELECT name FROM entities",
+    "SELECT subject, text FROM answers",
+)
+
+
+def result_of(engram):
+    graph = [row for row in contents(engram.inquire().graph) if "answered_at" not in row]
+    return [sorted(engram.store.rows(sql)) for sql in RESULTS], graph
+
+
+def prepare(work, engram, folder):
+    """Fills the store, and returns the command that has work to do on it."""
+    shop = Shop(folder)
+    shop.build(engram)
+    engram.remember(ACKNOWLEDGED)
+    if work == "answer":
+        return ["answer", engram.interview("ada").rows[0]["id"], ANSWER]
+    if work == "build":
+        for number in range(5, 25):
+            shop.threads.pull(number, f"src/part{number % 4}/a.py", f"Use cents in part {number}", CENTS)
+        return ["build", shop.repository.folder, "--threads", shop.threads, "--offline"]
+    for number in range(12):
+        talk = ClaudeSession(shop.transcript.with_name(f"{number}.jsonl"), cwd=shop.repository.folder)
+        talk.exchange(
+            f"We decided to run service{number} on port {8000 + number}, because the others are taken.", "Done."
+        )
+        for prompt, reply in TOPICS * 3:
+            talk.exchange(f"{prompt} (in service{number})", reply, [f"src/service{number}.py"])
+    return [work, shop.transcript.parent]
+
+
+def engines_under(folder):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            found += [process] if str(folder) in " ".join(process.cmdline()) else []
+    return found
+
+
+@pytest.mark.parametrize("work", ["build", "ingest", "dream", "answer"])
+def test_a_killed_command_loses_nothing(work, home, tmp_path, monkeypatch):
+    with Engram() as engram:
+        command = list(map(str, prepare(work, engram, tmp_path)))
+    shutil.copytree(home, before := tmp_path / "before")
+    started = time.monotonic()
+    run_json(*command)
+    duration = time.monotonic() - started
+    with Engram() as engram:
+        undisturbed = result_of(engram)
+
+    chance, killed = random.Random(work), 0
+    while killed < KILLS:
+        copy = Path(shutil.copytree(before, tempfile.mkdtemp(dir=tmp_path), dirs_exist_ok=True))
+        monkeypatch.setenv("HOME", str(copy))
+        # Short, because an engine's socket is made here.
+        with tempfile.TemporaryDirectory() as sockets:
+            options = {
+                "env": os.environ | {"TMPDIR": sockets},
+                "stdout": subprocess.DEVNULL,
+                "stderr": subprocess.DEVNULL,
+            }
+            with subprocess.Popen([*ENGRAM, *command], **options) as process:
+                time.sleep(duration * chance.uniform(0.15, 1))
+                process.kill()
+            wait_for(lambda: not engines_under(sockets))
+        if process.returncode == 0:
+            duration *= 0.9
+            continue
+        assert process.returncode == -9
+        killed += 1
+        with Engram() as engram:
+            assert engram.store.value("PRAGMA integrity_check") == "ok"
+            assert not engram.store.rows("PRAGMA foreign_key_check")
+            assert (ACKNOWLEDGED,) in engram.store.rows("SELECT text FROM memories")
+            run_json(*command)
+            assert result_of(engram) == undisturbed
