@@ -34,7 +34,7 @@ RESULTS = (
 
 
 def result_of(engram):
-    graph = [row for row in contents(engram.inquire().graph) if "answered_at" not in row]
+    graph = [row for row in contents(engram.inquire().graph) if "'label': 'Capture'" not in row]
     return [sorted(engram.store.rows(sql)) for sql in RESULTS], graph
 
 

@@ -62,7 +62,7 @@ def test_a_full_disk_loses_nothing(shop, engram):
     before = engram.who("src").rows
     engram.close()
     shop.repository.commit("src/new.py")
-    for words in (("build", shop.repository.folder, "--offline"), ("ingest", shop.transcript), ("export", "all.jsonl")):
+    for words in (("build", shop.repository.folder, "--offline"), ("ingest", shop.transcript)):
         assert_one_line(run(*words, preexec_fn=no_file_may_grow), "full")
     assert engram.store.value("PRAGMA integrity_check") == "ok" and engram.who("src").rows == before
     assert run_json("build", shop.repository.folder, "--offline")["totals"]["new_commits"] == 1

@@ -32,3 +32,10 @@ def test_a_file_that_cannot_be_used_is_named_and_left_alone(repository, tmp_path
     with Engram(path) as engram, pytest.raises(BadInput, match=cause):
         engram.build([repository])
     assert path.read_bytes() == before
+
+
+def test_a_table_without_row_ids_begins_with_its_key(engram):
+    """Otherwise SQLite 3.40's integrity check reports damage where there is none."""
+    for (table,) in engram.store.rows("SELECT name FROM pragma_table_list WHERE wr AND type = 'table'"):
+        in_key = [place > 0 for (place,) in engram.store.rows("SELECT pk FROM pragma_table_info(?)", (table,))]
+        assert in_key == sorted(in_key, reverse=True), table

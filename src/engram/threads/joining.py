@@ -106,7 +106,7 @@ def _link_fixes(store: Store, project_id: int) -> bool:
         for change_id, (path, number) in _closed_by_changes(store, each.id):
             if issue_id := issues.get(hosted.get(path, 0) if path else each.id, {}).get(number):
                 rows.append((project_id, change_id, issue_id))
-    return store.replace_rows("fixes", "project_id", project_id, rows, key=["issue_id", "change_id"])
+    return store.replace_rows("fixes", "project_id", project_id, rows, key=["project_id", "change_id", "issue_id"])
 
 
 def _closed_by_changes(store: Store, repository_id: int) -> list[tuple[int, Reference]]:

@@ -77,11 +77,9 @@ def _erase(store: Store, project_id: int, marks: Marks) -> None:
     }
     _erase_findings(store, given, marks, theirs)
     _erase_listings(store, given, marks)
-    # Both are made again from the erased text.
-    for table in ("checkpoints", "decisions_read"):
-        store.execute(f"DELETE FROM {table} WHERE {_REPOSITORIES}", given)
+    store.execute(f"DELETE FROM decisions_read WHERE {_REPOSITORIES}", given)
     resolve_people(store, project_id)
-    store.mark_changed(project_id, *_READ_TOPICS, topics.IDENTITY, DECISIONS, ANSWERS)
+    store.mark_changed(project_id, *_READ_TOPICS, *topics.REWRITTEN, topics.IDENTITY, DECISIONS, ANSWERS)
     store.execute("REPLACE INTO erasures VALUES (?, ?)", (project_id, _stamp(store, project_id)))
 
 

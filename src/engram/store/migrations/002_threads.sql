@@ -111,5 +111,5 @@ CREATE TABLE fixes (
     project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
     change_id INTEGER NOT NULL,
     issue_id INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
-    PRIMARY KEY (issue_id, change_id)
+    PRIMARY KEY (project_id, change_id, issue_id)
 ) WITHOUT ROWID;
