@@ -4,7 +4,6 @@ from typing import Any
 
 from engram.api import Engram
 from engram.brief.rendering import printed
-from engram.brief.rendering import printed
 from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
