@@ -78,6 +78,8 @@ def test_conversations_alone_make_a_brief(engram, home):
     answer = engram.brief([POOL])
     assert column(answer, "id") == ["e1"]
     assert "engram build" in answer.notes[0]
+    with pytest.raises(BadInput, match="engram build"):
+        engram.share(engram.remember("Checkout leaks").rows[0]["id"])
 
 
 def test_markdown_leaves_quoted_text_inert():

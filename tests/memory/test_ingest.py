@@ -148,6 +148,17 @@ def test_worktrees_and_clones_are_one_project_with_the_build(engram, repository,
     assert engram.store.value("SELECT count(*) FROM projects") == 1
 
 
+@pytest.mark.parametrize("build_first", [True, False])
+def test_a_clone_of_a_folder_can_be_the_one_that_is_built(engram, repository, home, tmp_path, build_first):
+    repository.commit("cart.py")
+    git("clone", repository.folder, clone := tmp_path / "copy")
+    session = ClaudeSession(home / "in.jsonl", clone).exchange(*TOPICS[0])
+    steps = [lambda: engram.build([clone]), lambda: engram.ingest([session.path])]
+    for step in steps if build_first else steps[::-1]:
+        step()
+    assert engram.store.value("SELECT count(*) FROM projects") == 1
+
+
 def test_a_clone_under_another_name_joins_by_its_host(engram, repository, home, tmp_path, monkeypatch):
     repository.commit("cart.py")
     shop, other = tmp_path / "shop", shutil.copytree(tmp_path / "shop", tmp_path / "elsewhere")

@@ -25,6 +25,8 @@ def shared_decision(
     supersedes: Sequence[str],
 ) -> Decision:
     """Each of `paths` must be in the project. `guesses` are kept where they are."""
+    if not inquiry.now:
+        raise BadInput(f"{inquiry.project} has no history to share into yet: run `engram build` first")
     text = redact(without_private(text)).strip()
     if not 0 < len(text) <= LONGEST_DECISION:
         raise BadInput(f"what is shared has from 1 to {LONGEST_DECISION:,} characters: remember it in fewer words")

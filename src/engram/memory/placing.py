@@ -49,6 +49,8 @@ class Place(NamedTuple):
     folder: str = ""
     git_folder: str = ""
     url: str = ""
+    # The repository that this one was cloned from, since either may be built.
+    original: "Place | None" = None
 
 
 def checked_name(name: str) -> str:
@@ -58,14 +60,24 @@ def checked_name(name: str) -> str:
 
 
 def place_of_checkout(store: Store, checkout: Checkout) -> Place:
-    checkout = _original(checkout)
-    known = projects.repositories_like(store, checkout)
-    project = (
-        projects.project_with_id(store, known[0].project_id)
-        if known
-        else workplaces.project_discussed_in(store, checkout)
-    )
-    name = project.name if project else projects.free_name(checkout, workplaces.names_of_other_repositories(store))
+    if project := _project_of(store, checkout):
+        return _place(project.name, checkout)
+    original = _original(checkout)
+    project = _project_of(store, original)
+    if project and projects.repositories(store, project.id):
+        # Were the clone noted too, building it would add the same history to the project again.
+        return _place(project.name, original)
+    name = project.name if project else projects.free_name(original, workplaces.names_of_other_repositories(store))
+    return _place(name, checkout)._replace(original=_place(name, original))
+
+
+def _project_of(store: Store, checkout: Checkout) -> projects.Project | None:
+    if known := projects.repositories_like(store, checkout):
+        return projects.project_with_id(store, known[0].project_id)
+    return workplaces.project_discussed_in(store, checkout)
+
+
+def _place(name: str, checkout: Checkout) -> Place:
     return Place(name, str(checkout.folder), str(checkout.git_folder), checkout.remote.url if checkout.remote else "")
 
 
@@ -81,9 +93,9 @@ def settle(store: Store, place: Place) -> int:
     """The id of the place's project, which is created if it is new."""
     with store.writing():
         project_id = projects.ensure_project(store, place.project).id
-        if place.folder:
+        for each in (each for each in (place, place.original) if each and each.folder):
             sql = "INSERT OR REPLACE INTO workplaces VALUES (?, ?, ?, ?)"
-            store.execute(sql, (place.folder, project_id, place.git_folder, place.url))
+            store.execute(sql, (each.folder, project_id, each.git_folder, each.url))
     return project_id
 
 
