@@ -28,7 +28,7 @@ class _Approver:
 
 def approvers(inquiry: Inquiry, change: IntendedChange, limit: int | None = None) -> Answer:
     targets, at = change.targets, inquiry.as_of
-    book = rules_above(inquiry, targets)
+    book = rules_above(inquiry, targets, reviewers=False)
     note_if_new(inquiry, targets)
     note_problems(inquiry, targets)
     applying = {target: book.applying(target.repository, target.probe, at) for target in targets}

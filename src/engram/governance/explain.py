@@ -32,18 +32,19 @@ UNION MATCH (gate:FeatureGate) WHERE gate.valid_from <= $as_of AND $as_of < gate
 
 _DETAILS = f"""
 UNWIND $ids AS id MATCH (proposal:Proposal {{id: id}}) WITH proposal
-OPTIONAL MATCH (proposal)-[tie:OWNED_BY|PARTICIPATES|INTRODUCES|REPLACES]->(other) WHERE {_TIED}
-WITH proposal, collect([type(tie), other.name]) AS outward
-OPTIONAL MATCH (proposal)<-[tie:AUTHORED|APPROVED|REPLACES]-(other) WHERE {_TIED}
-WITH proposal, outward, collect([type(tie), coalesce(other.handle, other.name)]) AS inward
-OPTIONAL MATCH (proposal)-[tie:OWNED_BY]->(team:Team) WHERE {_TIED}
-OPTIONAL MATCH (team)<-[role:CHAIRS|LEADS]-(leader:Person) WHERE role.valid_from <= $as_of AND $as_of < role.valid_to
-WITH proposal, outward, inward, collect([type(role), leader.handle]) AS leaders, max(team.url) AS team_url
-OPTIONAL MATCH (proposal)<-[:IMPLEMENTS]-(change:Change) WHERE change.at <= $as_of
-WITH proposal, outward, inward, leaders, team_url, change ORDER BY change.at DESC
+OPTIONAL MATCH (proposal)-[tie:OWNED_BY|PARTICIPATES|INTRODUCES|REPLACES|AUTHORED|APPROVED]-(other) WHERE {_TIED}
+WITH proposal, collect(CASE WHEN type(tie) = 'REPLACES' AND endNode(tie) = proposal THEN ['REPLACED_BY', other.name]
+                            ELSE [type(tie), coalesce(other.handle, other.name)] END) AS ties
 RETURN proposal.id AS id, proposal.name AS name, proposal.number AS number, proposal.title AS title, {STATE},
-       proposal.path AS path, proposal.url AS url, proposal.groups AS groups, team_url, outward, inward, leaders,
-       count(change) AS changes, collect([change.name, change.title, change.url])[0] AS latest"""
+       proposal.path AS path, proposal.url AS url, proposal.groups AS groups, ties"""
+_LEADERS = f"""
+UNWIND $teams AS id MATCH (team:Team {{id: id}}) WITH team
+MATCH (team)<-[tie:CHAIRS|LEADS]-(leader) WHERE {_TIED}
+RETURN team.name AS team, team.url AS url, collect([type(tie), leader.handle]) AS leaders"""
+_CHANGES = """
+UNWIND $ids AS id MATCH (proposal:Proposal {id: id}) WITH proposal
+MATCH (proposal)<-[:IMPLEMENTS]-(change) WHERE change.at <= $as_of
+RETURN proposal.id AS id, count(change) AS changes, max([change.at, change.name, change.title, change.url]) AS latest"""
 
 _TRACED = 5
 
@@ -86,6 +87,12 @@ def find_proposals(inquiry: Inquiry, text: str) -> tuple[list[str], str] | Unres
 def describe_proposals(inquiry: Inquiry, ids: list[str], *, traced: int = 0, gate: str = "") -> list[Row]:
     """A row for each, by number. The first few are drawn in the evidence path."""
     found = sorted(inquiry.rows(_DETAILS, ids=ids), key=lambda each: (each["number"] or 0, each["id"]))
+    owner = {each["id"]: name for each in found for relation, name in each["ties"] if relation == "OWNED_BY"}
+    teams = {row["team"]: row for row in inquiry.rows(_LEADERS, teams=sorted(set(owner.values())))} if owner else {}
+    changes = {row["id"]: row for row in inquiry.rows(_CHANGES, ids=ids)}
+    for each in found:
+        team = teams.get(owner.get(each["id"]), {"url": None, "leaders": []})
+        each.update(changes.get(each["id"], {"changes": 0}), team_url=team["url"], leaders=team["leaders"])
     rows = list(map(_row, found))
     for details, row in zip(found[:traced], rows, strict=False):
         _trace(inquiry, details, row, gate)
@@ -104,21 +111,21 @@ def _by_relation(ties: list[list[str]]) -> dict[str, list[str]]:
 
 
 def _row(found: Row) -> Row:
-    outward, inward, leaders = (_by_relation(found[key]) for key in ("outward", "inward", "leaders"))
+    ties = _by_relation(found["ties"] + found["leaders"])
     return {
         "proposal": found["name"],
         "title": found["title"],
         "status": found["status"],
         "stage": found["stage"] or None,
-        "team": next(iter(outward["OWNED_BY"]), None),
-        "approvers": inward["APPROVED"] + (found["groups"] or []),
-        "chairs": leaders["CHAIRS"],
-        "leads": leaders["LEADS"],
-        "authors": inward["AUTHORED"],
-        "participating": outward["PARTICIPATES"],
-        "gates": outward["INTRODUCES"],
-        "replaces": outward["REPLACES"],
-        "replaced_by": inward["REPLACES"],
+        "team": next(iter(ties["OWNED_BY"]), None),
+        "approvers": ties["APPROVED"] + (found["groups"] or []),
+        "chairs": ties["CHAIRS"],
+        "leads": ties["LEADS"],
+        "authors": ties["AUTHORED"],
+        "participating": ties["PARTICIPATES"],
+        "gates": ties["INTRODUCES"],
+        "replaces": ties["REPLACES"],
+        "replaced_by": ties["REPLACED_BY"],
         **{key: found[key] for key in ("changes", "url", "id", "number", "path")},
     }
 
@@ -132,9 +139,8 @@ def _summary(text: str, gate: str, rows: list[Row]) -> str:
         if first["replaced_by"]:
             sentence += f"; it is replaced by {listing(first['replaced_by'])}"
         if first["approvers"]:
-            sentence += f"; its approvers are {some_of(first['approvers'])}".replace(
-                "approvers are", "approver is" if len(first["approvers"]) == 1 else "approvers are"
-            )
+            subject = "approver is" if len(first["approvers"]) == 1 else "approvers are"
+            sentence += f"; its {subject} {some_of(first['approvers'])}"
     elif gate:
         sentence = f"{gate} comes from {names}"
     else:
@@ -159,6 +165,6 @@ def _trace(inquiry: Inquiry, found: Row, row: Row, gate: str) -> None:
             Node("Alias", name) if name in (found["groups"] or ()) else person_node(name), "APPROVED", proposal
         )
     if found["changes"]:
-        name, title, url = found["latest"]
+        _, name, title, url = found["latest"]
         inquiry.link(Node("Change", f"{name} {title}", name), "IMPLEMENTS", proposal)
         inquiry.cite(f"{name} {title}", url)

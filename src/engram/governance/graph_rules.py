@@ -2,7 +2,6 @@
 
 from engram.core.answer import Node, Row
 from engram.core.text import shorten
-from engram.governance.facts import overlap
 from engram.governance.rulebook import Listing, Rule, Rulebook, folders_above
 from engram.governance.targets import Target
 from engram.graph.client import Graph
@@ -16,34 +15,36 @@ RELATIONS = {
     REQUIRED_REVIEWER: "REQUIRED_REVIEWER_IN",
     EMERITUS: "EMERITUS_IN",
 }
-RULE_PROPERTIES = ("id", "name", "repository", "line", "rank", "valid_from", "valid_to")
+RULE_PROPERTIES = ("id", "name", "url", "repository", "line", "rank", "valid_from", "valid_to")
 _MOST_PROBLEMS = 3
 _ROLES = {relation: role for role, relation in RELATIONS.items()}
 
-# What held at some time between $since and $as_of.
-_WITH_HOLDERS = f"""
-WHERE rule.valid_from <= $as_of AND $since < rule.valid_to
-WITH DISTINCT rule
-OPTIONAL MATCH (rule)<-[listed:{"|".join(_ROLES)}]-(holder)
-WHERE listed.valid_from <= $as_of AND $since < listed.valid_to
-OPTIONAL MATCH (holder)<-[belongs:MEMBER_OF]-(member)
-WHERE belongs.valid_from <= $as_of AND $since < belongs.valid_to
-WITH rule, listed, holder, belongs, coalesce(member, holder) AS named
-RETURN properties(rule) AS rule, collect(CASE WHEN named.handle IS NOT NULL OR named.opaque THEN {{
-  person: CASE WHEN named.opaque THEN NULL ELSE named.id END, name: coalesce(named.handle, named.name),
-  alias: CASE WHEN belongs IS NULL THEN '' ELSE holder.name END, relation: type(listed),
-  written: coalesce(belongs.written, listed.written), listed: [listed.valid_from, listed.valid_to],
-  departed: coalesce(named.departed_at <= $as_of, false),
-  belongs: [coalesce(belongs.valid_from, 0), coalesce(belongs.valid_to, listed.valid_to)]}} END) AS holders"""
-
-_ALL = "MATCH (rule:Rule)" + _WITH_HOLDERS
-
 # A path that does not exist yet starts from the folders above it that do.
-_UP_THE_TREE = f"""
+_UP_THE_TREE = """
 UNWIND $places AS id
-MATCH (start:Directory {{id: id}}) WITH start
+MATCH (start:Directory {id: id}) WITH start
 MATCH (start)-[:CHILD_OF*0..]->(folder:Directory) WITH DISTINCT folder
-MATCH (folder)<-[:GOVERNS]-(rule:Rule){_WITH_HOLDERS}"""
+MATCH (folder)<-[:GOVERNS]-(rule:Rule)"""
+
+# What held at some time between $since and $as_of. The walk of no steps keeps a rule that names nobody, which an
+# OPTIONAL MATCH would do at twice the cost.
+_WITH_HOLDERS = f"""
+WHERE rule.valid_from <= $as_of AND $since < rule.valid_to WITH rule
+MATCH walk = (rule)<-[:{{relations}}|MEMBER_OF*0..2]-(named)
+WITH rule, named, nodes(walk)[1] AS holder, relationships(walk) AS steps
+WHERE all(step IN steps WHERE step.valid_from <= $as_of AND $since < step.valid_to)
+WITH rule, collect(CASE WHEN named.handle IS NOT NULL OR named.opaque THEN [
+  CASE WHEN named.opaque THEN NULL ELSE named.id END, coalesce(named.handle, named.name),
+  CASE size(steps) WHEN 2 THEN holder.name ELSE '' END, type(steps[0]),
+  CASE WHEN steps[0].valid_from > steps[-1].valid_from THEN steps[0].valid_from ELSE steps[-1].valid_from END,
+  CASE WHEN steps[0].valid_to < steps[-1].valid_to THEN steps[0].valid_to ELSE steps[-1].valid_to END,
+  steps[-1].written, coalesce(named.departed_at <= $as_of, false)] END) AS holders
+RETURN [{", ".join(f"rule.{name}" for name in (*RULE_PROPERTIES, *Terms._fields))}] AS rule, holders"""
+
+_EVERY_ROLE = _WITH_HOLDERS.format(relations="|".join(_ROLES))
+_ALL = "MATCH (rule:Rule)" + _EVERY_ROLE
+_ABOVE = _UP_THE_TREE + _EVERY_ROLE
+_APPROVERS_ABOVE = _UP_THE_TREE + _WITH_HOLDERS.format(relations="APPROVER_IN|EMERITUS_IN")
 
 _PROBLEMS = """
 MATCH (problem:Problem) WHERE problem.valid_from <= $as_of AND $as_of < problem.valid_to
@@ -56,10 +57,12 @@ def load_rulebook(inquiry: Inquiry, *, on: Graph | None = None, ever: bool = Fal
     return _rulebook(inquiry.rows(_ALL, on=on, since=-1 if ever else inquiry.as_of))
 
 
-def rules_above(inquiry: Inquiry, targets: list[Target]) -> Rulebook:
+def rules_above(inquiry: Inquiry, targets: list[Target], *, reviewers: bool = True) -> Rulebook:
     """Only the rules met on the way from these paths to the root."""
     places = {path_id(each.repository, path) for each in targets for path in (each.path, *folders_above(each.path))}
-    return _rulebook(inquiry.rows(_UP_THE_TREE, places=sorted(places), since=inquiry.as_of))
+    return _rulebook(
+        inquiry.rows(_ABOVE if reviewers else _APPROVERS_ABOVE, places=sorted(places), since=inquiry.as_of)
+    )
 
 
 def problems(inquiry: Inquiry) -> list[Row]:
@@ -93,16 +96,11 @@ def rule_node(rule: Rule) -> Node:
 def _rulebook(rows: list[Row]) -> Rulebook:
     rules = []
     for row in rows:
-        found = row["rule"]
-        terms = Terms(*(found[name] for name in Terms._fields))
-        rule = Rule(url=found.get("url"), terms=terms, **{name: found[name] for name in RULE_PROPERTIES})
-        rule.listings = [
-            Listing(
-                each["person"], each["name"], each["alias"], _ROLES[each["relation"]], *span, each["written"],
-                each["departed"],
-            )
-            for each in sorted(row["holders"], key=lambda each: (each["name"], each["alias"], each["listed"]))
-            if (span := overlap(each["listed"], each["belongs"]))
-        ]  # fmt: skip
-        rules.append(rule)
+        own = dict(zip(RULE_PROPERTIES, row["rule"], strict=False))
+        listings = [
+            Listing(person, name, alias, _ROLES[relation], since, until, *rest)
+            for person, name, alias, relation, since, until, *rest in sorted(row["holders"], key=lambda each: each[1:6])
+            if since < until
+        ]
+        rules.append(Rule(**own, terms=Terms(*row["rule"][len(own) :]), listings=listings))
     return Rulebook(sorted(rules, key=lambda rule: (rule.repository, rule.terms.file, rule.rank, rule.line)))

@@ -18,8 +18,8 @@ _AS_LISTED = ("written", *VALIDITY)
 
 def rule_tables(store: Store, project_id: int) -> Iterator[Table]:
     names, stored = Names(store, project_id), StoredRules(store, project_id)
-    rows = [(*(getattr(rule, name) for name in RULE_PROPERTIES), rule.url, *rule.terms) for rule in stored.rules]
-    yield Nodes("Rule", (*RULE_PROPERTIES[1:], "url", *Terms._fields), rows)
+    rows = [(*(getattr(rule, name) for name in RULE_PROPERTIES), *rule.terms) for rule in stored.rules]
+    yield Nodes("Rule", (*RULE_PROPERTIES[1:], *Terms._fields), rows)
     yield Edges("Rule", "GOVERNS", "Directory", (), list(_governed(store, project_id, names, stored)))
     # Prow's label `sig/node` names the team `sig-node`. A label that names no team gets no edge.
     labels = [(rule.id, label.lower().replace("/", "-"), *span) for rule, label, span in stored.labels]

@@ -1,5 +1,6 @@
 """The paths that a question about ownership is asked of. Unlike a scope, a target need not exist yet."""
 
+import difflib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,12 +14,26 @@ from engram.history.scope import near_paths, show, split_path
 
 _LONGEST_PATH = 4096
 
-_KNOWN = """
+_FOLDERS = """
 UNWIND $folders AS id
 MATCH (folder:Directory {id: id}) WHERE folder.valid_from <= $as_of AND $as_of < folder.valid_to
-OPTIONAL MATCH (folder)<-[place:CHILD_OF]-(:File)
+RETURN folder.repository AS repository, folder.path AS path"""
+
+_FILES = """
+UNWIND $folders AS id
+MATCH (folder:Directory {id: id}) WITH folder
+MATCH (folder)<-[place:CHILD_OF]-()
 WHERE place.path IN $paths AND place.valid_from <= $as_of AND $as_of < place.gone_at
-RETURN folder.repository AS repository, folder.path AS path, collect(place.path) AS files"""
+RETURN folder.repository AS repository, place.path AS path"""
+
+# What the deepest of these folders holds.
+_BESIDE = """
+UNWIND $folders AS id
+MATCH (folder:Directory {id: id}) WHERE folder.valid_from <= $as_of AND $as_of < folder.valid_to
+WITH folder ORDER BY size(folder.path) DESC LIMIT 1
+MATCH (folder)<-[place:CHILD_OF]-(child)
+WHERE coalesce(place.valid_from, child.valid_from) <= $as_of AND $as_of < coalesce(place.gone_at, child.valid_to)
+RETURN coalesce(place.path, child.path) AS path"""
 
 _LEFT_OUT = "MATCH (part:LeftOut) WHERE part.id IN $ids RETURN part.id AS id"
 
@@ -65,10 +80,13 @@ def find_targets(inquiry: Inquiry, texts: list[str]) -> list[Target]:
             for each in (path, *folders_above(path))
         }
     )
-    known = inquiry.rows(_KNOWN, folders=ids, paths=[path for _, path in asked.values()])
-    folders = {(row["repository"], row["path"]) for row in known}
-    files = {(row["repository"], path) for row in known for path in row["files"]}
-    left_out = {row["id"] for row in inquiry.rows(_LEFT_OUT, ids=ids)}
+    parents = sorted({path_id(name, path.rpartition("/")[0]) for names, path in asked.values() for name in names})
+    paths = [path for _, path in asked.values()]
+    files = {(row["repository"], row["path"]) for row in inquiry.rows(_FILES, folders=parents, paths=paths)}
+    folders, left_out = set(), set()
+    if any((name, path) not in files for names, path in asked.values() for name in names):
+        folders = {(row["repository"], row["path"]) for row in inquiry.rows(_FOLDERS, folders=ids)}
+        left_out = {row["id"] for row in inquiry.rows(_LEFT_OUT, ids=ids)}
     targets = []
     for text, (names, path) in asked.items():
         steps = (path, *folders_above(path))
@@ -87,9 +105,22 @@ def find_targets(inquiry: Inquiry, texts: list[str]) -> list[Target]:
 def note_if_new(inquiry: Inquiry, targets: list[Target]) -> None:
     """A lone path that does not exist may be a slip."""
     if len(targets) == 1 and not targets[0].exists:
-        near = near_paths(inquiry, targets[0].path)[:3]
+        near = _likely_meant(inquiry, targets[0])
         hint = f" Did you mean {listing(near, 'or')}?" if near else ""
         inquiry.note(f"{targets[0].name} does not exist, so it is taken as new.{hint}")
+
+
+def _likely_meant(inquiry: Inquiry, target: Target) -> list[str]:
+    """A bare name may be meant for any folder. Otherwise only the first part that is missing is taken for a slip."""
+    if "/" not in target.path:
+        return near_paths(inquiry, target.path)[:3]
+    chain = [path_id(target.repository, each) for each in folders_above(target.path)]
+    beside = {row["path"] for row in inquiry.rows(_BESIDE, folders=chain)}
+    depth = max((path.count("/") for path in beside), default=0)
+    parts = target.path.split("/")
+    names = sorted(path.rpartition("/")[2] for path in beside)
+    near = difflib.get_close_matches(parts[depth], names, 3, 0.8)
+    return [show(inquiry, target.repository, "/".join([*parts[:depth], name, *parts[depth + 1 :]])) for name in near]
 
 
 def describe(targets: list[Target]) -> str:
