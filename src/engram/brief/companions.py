@@ -8,8 +8,8 @@ from engram.brief.subject import Subject
 from engram.core.answer import Node, Row
 from engram.core.words import terms
 from engram.graph.inquiry import Inquiry
-from engram.history.derive import SWEEP_FILES
 from engram.history.kinds import DOC, TEST, kind_of
+from engram.history.modules import SWEEP_FILES
 from engram.history.scope import Scope, show
 
 # Habits change, so only a file's latest changes count.

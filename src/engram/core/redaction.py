@@ -5,14 +5,11 @@ import re
 ADDRESS = "[address]"
 SECRET = "[secret]"
 
-# Each rule is (hints, pattern, replacement). A pattern runs only where a hint occurs in the
-# lower-cased text, which keeps the common case to a few substring searches.
+_PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\Z)"
+
+# Each rule is (hints, pattern, replacement). A pattern runs only on the lines in which a hint occurs, in any
+# case, which keeps the common case to a few substring searches.
 _RULES: tuple[tuple[tuple[str, ...], str, str], ...] = (
-    (
-        ("private key",),
-        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\Z)",
-        SECRET,
-    ),
     (("@",), r"(://[^\s/:@]{0,100}:)[^\s/]{1,300}@", rf"\1{SECRET}@"),
     (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "_live_", "xox", "akia",
@@ -46,16 +43,21 @@ _RULES: tuple[tuple[tuple[str, ...], str, str], ...] = (
         ADDRESS,
     ),
 )  # fmt: skip
+_HINTED = [(hint, number) for number, (hints, _, _) in enumerate(_RULES) for hint in hints]
 
 
 def redact(text: str) -> str:
     """The text as it may be stored. Quotes are checked against this form of their source."""
+    if "PRIVATE KEY" in text:
+        text = re.sub(_PRIVATE_KEY, SECRET, text)
     lowered = text.lower()
-    for hints, pattern, replacement in _RULES:
-        for hint in hints:
-            if hint in lowered:
-                text = re.sub(pattern, replacement, text)
-                break
+    if hinted := [each for each in _HINTED if each[0] in lowered]:
+        lines, lowered_lines = text.split("\n"), lowered.split("\n")
+        due = {(rule, number) for hint, rule in hinted for number, line in enumerate(lowered_lines) if hint in line}
+        for rule, number in sorted(due):
+            _, pattern, replacement = _RULES[rule]
+            lines[number] = re.sub(pattern, replacement, lines[number])
+        text = "\n".join(lines)
     return text.replace("\0", "")
 
 

@@ -4,9 +4,11 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 # Control characters other than tab and newline, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _LETTERS_WITHOUT_A_DECOMPOSITION = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ı": "i"}
 )
@@ -42,7 +44,10 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", decomposed))
 
 
+@lru_cache(maxsize=1 << 16)
 def slug(text: str) -> str:
+    if text.isascii():
+        return "-".join(_ASCII_WORD.findall(text.lower().replace("'", "")))
     # Not `\w`: it leaves out the vowel signs of Indic scripts.
     kept = (char if unicodedata.category(char)[0] in "LMN" else " " for char in fold(text).replace("'", ""))
     return "-".join("".join(kept).split())

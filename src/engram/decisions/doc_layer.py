@@ -11,9 +11,9 @@ from engram.core.clock import FOREVER
 from engram.decisions.docs import DOCS
 from engram.decisions.places import Place, Places
 from engram.graph.layer import Edges, Layer, Nodes, Table
-from engram.history.derive import SWEEP_FILES
 from engram.history.kinds import CODE
 from engram.history.layers import IN_PROJECT
+from engram.history.modules import SWEEP_FILES
 from engram.history.topics import HISTORY
 from engram.store.database import Store
 from engram.store.projects import Project

@@ -15,7 +15,7 @@ from engram.graph import bulk
 from engram.graph.client import Graph
 from engram.graph.inquiry import Inquiry
 from engram.graph.layer import Derivation, Edges, Growth, Nodes
-from engram.history.derive import SWEEP_FILES
+from engram.history.modules import SWEEP_FILES
 
 # Two modules that met in a single change may have done so by chance.
 _FEWEST_CO_CHANGES = 2

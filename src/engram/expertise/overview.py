@@ -16,6 +16,9 @@ _CHANGES = "MATCH (change:Change) WHERE change.at <= $as_of RETURN count(change)
 _PEOPLE = """
 MATCH (person:Person)-[act:AUTHORED|REVIEWED|COMMENTED|APPROVED|MERGED]->(:Change) WHERE act.at <= $as_of
 RETURN count(DISTINCT person) AS people"""
+_PEOPLE_BY_NOW = """
+MATCH (person:Person) WHERE outdegree(person, 'AUTHORED', 'REVIEWED', 'COMMENTED', 'APPROVED', 'MERGED') > 0
+RETURN count(person) AS people"""
 _MODULES = """
 MATCH (module:Module) WHERE module.valid_from <= $as_of AND $as_of < module.valid_to RETURN count(module) AS modules"""
 _FILES = """
@@ -25,9 +28,8 @@ RETURN count(place) AS files"""
 
 def project_size(inquiry: Inquiry) -> Row:
     """The `changes`, `people`, `modules` and `files` of that time, and the date of the `first` change."""
-    return {
-        key: value for query in (_CHANGES, _PEOPLE, _MODULES, _FILES) for key, value in inquiry.rows(query)[0].items()
-    }
+    queries = (_CHANGES, _PEOPLE_BY_NOW if inquiry.is_now else _PEOPLE, _MODULES, _FILES)
+    return {key: value for query in queries for key, value in inquiry.rows(query)[0].items()}
 
 
 def describe_size(size: Row) -> str:

@@ -6,7 +6,7 @@ rows directly is several times faster.
 
 import struct
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from engram.graph.client import Graph
@@ -51,13 +51,13 @@ def _blob(name: str, properties: Sequence[str], columns: Iterable[Iterable[bytes
     return b"".join(chain(header, chain.from_iterable(zip(*columns, strict=True))))
 
 
-def _encode_column(values: Sequence[Any]) -> list[bytes]:
+def _encode_column(values: Sequence[Any]) -> Iterable[bytes]:
     kinds = set(map(type, values))
     if kinds == {int}:
-        return [_INTEGER(4, value) for value in values]
+        return map(_INTEGER, repeat(4), values)
     if kinds == {float}:
-        return [_DOUBLE(2, value) for value in values]
-    return [_encode(value) for value in values]
+        return map(_DOUBLE, repeat(2), values)
+    return map(_encode, values)
 
 
 def _encode(value: Any) -> bytes:

@@ -12,7 +12,7 @@ from engram.history.checkpoint import Checkpoint, impossible_dates, save_checkpo
 from engram.history.commits import StoredCommit
 from engram.history.kinds import LEFT_OUT
 from engram.history.lineage import CREATED, NOTHING, File, Tracer, Work
-from engram.history.modules import Layout, find_hubs
+from engram.history.modules import SWEEP_FILES, Layout, find_hubs
 from engram.history.topics import HISTORY, REWRITTEN, TREE
 from engram.history.tree import classify_paths
 from engram.sources.git.checkout import Checkout
@@ -21,8 +21,6 @@ from engram.sources.git.messages import AUTHORED
 from engram.store.database import Store
 from engram.store.projects import Project
 
-# A change of more files than this is a sweep: it teaches less about each.
-SWEEP_FILES = 30
 # Writing a file from nothing teaches something even in a sweep, such as a project's first commit.
 _LEAST_WEIGHT_OF_A_NEW_FILE = 0.25
 # Each repository numbers its changes and files in a range of its own.

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from engram.core.clock import YEAR
@@ -44,12 +45,14 @@ class Person:
     # The account from whose fork this person's pull requests come.
     fork_login: str = ""
 
-    @property
+    @cached_property
     def id(self) -> int:
         return min(signature.id for signature in self.signatures)
 
     def login(self) -> str:
         """The current one: of those in recent use, the one that appeared last."""
+        if not any(each.login for each in self.signatures):
+            return self.fork_login
         spans: dict[str, tuple[int, int]] = {}
         for each in self.signatures:
             if each.login:
@@ -92,6 +95,7 @@ def is_placeholder(name: str) -> bool:
     return slug(name) in _PLACEHOLDER_NAMES
 
 
+@lru_cache(maxsize=1 << 16)
 def full_name(name: str) -> str:
     """A comparable form of a name that is specific enough to identify someone; otherwise nothing."""
     surname, comma, given = name.partition(", ")
@@ -163,6 +167,8 @@ class _Groups:
         return member
 
     def join(self, first: int, second: int, *, across_accounts: bool = True) -> None:
+        if first == second:
+            return
         first, second = sorted((self.root(first), self.root(second)))
         ours, theirs = self._accounts[first], self._accounts[second]
         if across_accounts or not ours or not theirs or ours & theirs:
@@ -221,7 +227,7 @@ def _authors_of_accounts(people: Sequence[Person], pulls: Iterable[OpenedPull]) 
 
     People also open pull requests with commits by others, so one pull request in common is not proof.
     """
-    owner = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
+    owner = {each.id: person.id for person in people for each in person.signatures}
     together: Counter[tuple[int, int]] = Counter()
     squashed: Counter[tuple[int, int]] = Counter()
     opened: Counter[int] = Counter()
@@ -249,7 +255,7 @@ def _authors_of_accounts(people: Sequence[Person], pulls: Iterable[OpenedPull]) 
 
 def _own_co_authors(people: Sequence[Person], co_authors: Iterable[tuple[int, int, int]]) -> Iterator[tuple[int, int]]:
     """Pairs of person ids. A squash merge names its author as a co-author too, if their commits had another address."""
-    owner = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
+    owner = {each.id: person.id for person in people for each in person.signatures}
     by_id = {person.id: person for person in people}
     together: Counter[tuple[int, int]] = Counter()
     written: Counter[int] = Counter()

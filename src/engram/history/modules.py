@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from engram.history.kinds import CODE, DOC
 
+# A change of more files than this is a sweep: it teaches less about each, and ties no modules together.
+SWEEP_FILES = 30
+
 # A module is split into its subfolders when it holds this many code and doc files, or fewer that
 # are still this share of them all.
 _BIG_TREE = 100

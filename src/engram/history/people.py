@@ -91,7 +91,7 @@ def resolve_people(store: Store, project_id: int) -> None:
             opened_pulls=[OpenedPull(*row) for row in store.rows(_OPENED_PULLS, (project_id,))],
             co_authors=store.rows(_CO_AUTHORS, (project_id,)),
         )
-        owners = {each.id: person_id for person in people for person_id in [person.id] for each in person.signatures}
+        owners = {each.id: person.id for person in people for each in person.signatures}
         moved = [(owner, each) for each, owner in owners.items() if owners_before[each] != owner]
         store.execute_many("UPDATE signatures SET person_id = ? WHERE id = ?", moved)
         rows = _people_rows(project_id, people, set(mailmap.values()), corrections)

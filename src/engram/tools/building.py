@@ -3,12 +3,12 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engram.core.answer import Answer, Row
-from engram.core.errors import BadInput
+from engram.core.errors import BadInput, EngramError
 from engram.core.text import count, listing
 from engram.decisions import build as decisions
 from engram.expertise.overview import describe_size, project_size
@@ -111,6 +111,9 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
     project = _project_for(session, source.checkout)
     if project.id not in report.builds:
         session.graphs.check_writable(project)
+        # The engine loads its snapshot on another core meanwhile. Any fault shows when the graph is needed.
+        with suppress(EngramError, OSError):
+            session.graphs.of(project).start()
         report.running.enter_context(store.building(project.id))
     if options.module_depth:
         store.execute("UPDATE projects SET module_depth = ? WHERE id = ?", (options.module_depth, project.id))

@@ -14,7 +14,7 @@ from engram.core.text import printable
 from engram.core.version import __version__
 from engram.interfaces.cli import agents, dreaming, drifting, interviewing, recalling, serving, watching
 from engram.interfaces.cli.commands import Command, choose, general_help, tool_commands
-from engram.interfaces.cli.output import show
+from engram.interfaces.cli.output import prepare, show
 from engram.interfaces.cli.progress import ProgressLine
 
 _INTERRUPTED = 130
@@ -75,6 +75,7 @@ def _dispatch(words: list[str]) -> int:
         try:
             if command.tool and command.tool.graph:
                 _start_engine_early(engram)
+                prepare(as_json=given.json)
             result = command.run(engram, given)
         except sqlite3.Error as error:
             raise engram.store.explain(error) from error
