@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from engram.core.answer import Answer
 from engram.core.errors import EngramError
 from engram.graph.client import Graph
 from engram.graph.live import LiveGraph
@@ -81,7 +80,7 @@ class Graphs:
         if not isinstance(source, LiveGraph):
             source.check_writer()
 
-    def consistently(self, tool: Callable[[], Answer], *, read_only: bool) -> Answer:
+    def consistently[T](self, tool: Callable[[], T], *, read_only: bool) -> T:
         """Run a tool so that all its queries meet one whole graph. A question is asked again if they did not."""
         if self._call.held is not None:
             return tool()

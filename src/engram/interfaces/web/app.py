@@ -12,7 +12,9 @@ from starlette.types import ASGIApp
 from engram.api import Engram
 from engram.interfaces.web.guards import Guards, error_reply, json_reply
 from engram.interfaces.web.json_api import add_api
+from engram.interfaces.web.pages import add_pages
 from engram.interfaces.web.policy import Policy
+from engram.interfaces.web.rendering import render
 from engram.interfaces.web.service import Service
 
 
@@ -29,6 +31,7 @@ def create_app(engram: Engram, policy: Policy) -> ASGIApp:
     app.add_exception_handler(HTTPException, _refused)
     app.add_exception_handler(Exception, _failed)
     add_api(app, service)
+    add_pages(app, service)
     app.add_route("/healthz", _alive)
     return Guards(app, policy)
 
@@ -37,12 +40,20 @@ async def _alive(_: Request) -> Response:
     return json_reply({"status": "ok"})
 
 
-async def _refused(_: Request, error: Exception) -> Response:
+async def _refused(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    reply = error_reply(error.status_code, error.detail)
+    reply = _explanation(request, error.status_code, error.detail)
     reply.headers.update(error.headers or {})
     return reply
 
 
-async def _failed(_: Request, error: Exception) -> Response:
-    return error_reply(500, f"unexpected {type(error).__name__}: the server's log has the traceback; please report it")
+async def _failed(request: Request, error: Exception) -> Response:
+    message = f"unexpected {type(error).__name__}: the server's log has the traceback; please report it"
+    return _explanation(request, 500, message)
+
+
+def _explanation(request: Request, status: int, message: str) -> Response:
+    """JSON, except for a browser that wants a page."""
+    if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+        return render("error", status, code=status, message=message)
+    return error_reply(status, message)

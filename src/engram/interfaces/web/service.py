@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,16 +12,19 @@ from engram.api import Engram
 from engram.core.answer import Answer
 from engram.core.errors import BadInput, EngramError
 from engram.interfaces.web.policy import Policy
+from engram.interfaces.web.privacy.aliases import Aliases
+from engram.interfaces.web.privacy.directory import Directory
+from engram.interfaces.web.privacy.masking import mask, unmask, without_lookups
+from engram.store.projects import repositories
 from engram.tools.catalogue import Tool, tools_of
+from engram.tools.graphs import NOT_STORED
 
 TOOLS = tools_of(Engram)
 
-# Each what-if holds a copy of the graph in the engine's memory while it runs.
-MOST_FORKS = 2
-_FORK_WAIT_SECONDS = 10
-
 
 class Service:
+    """Each method raises `HTTPException` with the line that the caller should see."""
+
     def __init__(self, engram: Engram, policy: Policy) -> None:
         if policy.read_only and engram.graphs.server:
             # No file can exist at this path, so the server's graphs are all there is.
@@ -32,20 +34,41 @@ class Service:
         self.engram.include_private = policy.serves_owner
         self.engram.local_files = False
         self.engram.asks_team_server = False
-        self._forks = threading.BoundedSemaphore(MOST_FORKS)
+        self._directory = Directory()
 
     def offers(self, name: str) -> bool:
         return name in TOOLS and not self.policy.refusal(TOOLS[name])
 
-    def call(self, tool: Tool, project: str | None, arguments: dict[str, Any]) -> Answer:
-        """Raises `HTTPException` with the line that the caller should see."""
+    def call(self, tool: Tool, project: str | None, arguments: dict[str, Any], *, aliased: bool = False) -> Answer:
         if refusal := self.policy.refusal(tool):
             raise HTTPException(403, refusal)
-        with self.explaining(), self._fork_slot(tool):
-            return tool.call(self.engram.for_project(project), arguments)
+        anonymous = self.policy.anonymous
+        session = self.engram.for_project(project)
+        if tool.name == "projects" or not (aliased or anonymous):
+            with self.explaining():
+                return tool.call(session, arguments)
+        before = self.aliases(project)
+        with self.explaining():
+            plain = unmask(arguments, before, anonymous=anonymous)
+        with self.explaining(before):
+            answer = tool.call(session, plain)
+        # Asked again, because a build or this very call may have changed who there is.
+        aliases = self.aliases(project)
+        answer = mask(answer, aliases, anonymous=anonymous)
+        if aliases is not before:
+            answer = mask(answer, before, anonymous=anonymous)
+        return without_lookups(answer, tool.name, str(arguments), aliases) if anonymous else answer
+
+    def aliases(self, project: str | None) -> Aliases:
+        session = self.engram.for_project(project)
+        with self.explaining():
+            asked = session.asked_project()
+            if asked.id != NOT_STORED and not repositories(session.store, asked.id):
+                return Aliases([])
+            return session.graphs.consistently(lambda: self._directory.aliases(session.inquire()), read_only=True)
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining(self, aliases: Aliases | None = None) -> Iterator[None]:
         try:
             try:
                 yield
@@ -56,16 +79,5 @@ class Service:
             if not self.policy.serves_owner:
                 message = message.replace(f"the store {self.engram.store.path}", "the store")
                 message = message.replace(str(self.engram.store.path), "the store")
+            message = aliases.hide(message, quoted=False) if aliases else message
             raise HTTPException(400 if isinstance(error, BadInput) else 503, message) from error
-
-    @contextmanager
-    def _fork_slot(self, tool: Tool) -> Iterator[None]:
-        if not tool.command.startswith("what-if"):
-            yield
-            return
-        if not self._forks.acquire(timeout=_FORK_WAIT_SECONDS):
-            raise HTTPException(429, "too many what-if questions are running: ask again in a moment")
-        try:
-            yield
-        finally:
-            self._forks.release()

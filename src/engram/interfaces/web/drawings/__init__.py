@@ -1,0 +1,1 @@
+"""The geometry of drawings, which templates turn into SVG."""

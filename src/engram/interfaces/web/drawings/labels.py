@@ -1,0 +1,34 @@
+"""Fits text into a box, by its number of characters: the server cannot measure the reader's font."""
+
+import textwrap
+
+from engram.core.text import shorten
+
+# Of 12 px type, a little above the average of the common interface fonts.
+CHARACTER = 6.6
+
+
+def fit(text: str, width: float, lines: int = 1) -> list[str]:
+    """Prose loses its end, and a path its beginning."""
+    room = max(2, int(width / CHARACTER))
+    if len(text) <= room:
+        return [text]
+    if " " in text:
+        wrapped = textwrap.wrap(text[: room * (lines + 1)], room) or [""]
+        return [
+            *wrapped[: lines - 1],
+            *([shorten(" ".join(wrapped[lines - 1 :]), room)] if wrapped[lines - 1 :] else []),
+        ]
+    folder, slash, name = text.rpartition("/")
+    if not slash:
+        return [shorten(text, room)] if lines == 1 else [text[:room], shorten(text[room:], room)]
+    if lines == 1:
+        return [_tail(text, room) if len(name) + 2 <= room else shorten(name, room)]
+    return [_tail(folder + slash, room), shorten(name, room)]
+
+
+def _tail(path: str, room: int) -> str:
+    if len(path) <= room:
+        return path
+    end = path[1 - room :]
+    return "…" + (end[end.index("/") :] if "/" in end[:-1] else end)

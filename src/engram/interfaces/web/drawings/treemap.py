@@ -1,0 +1,109 @@
+"""A squarified treemap of modules, grouped by folder."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engram.core.answer import Row
+from engram.interfaces.web.drawings.labels import fit
+
+_HEADING = 20
+_MOST_TILES = 400
+# Of the most important module: the least that any is drawn at, so that it can still be seen and clicked.
+_FLOOR = 0.02
+_LARGEST_GROUP = 0.45
+
+
+class Area(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Tile(NamedTuple):
+    area: Area
+    name: str
+    holder: str
+    row: Row
+
+
+class Treemap(NamedTuple):
+    headings: list[tuple[Area, str]]
+    tiles: list[Tile]
+
+
+def draw_treemap(rows: list[Row], width: int, height: int) -> Treemap:
+    """`rows` come most important first."""
+    rows = rows[:_MOST_TILES]
+    floor = _FLOOR * (rows[0]["importance"] or 1)
+    size = {row["path"]: max(floor, row["importance"]) for row in rows}
+    groups = _groups(rows, size)
+    weights = {name: sum(size[row["path"]] for row in members) for name, members in groups.items()}
+    names = sorted(groups, key=lambda name: -weights[name])
+    drawn = Treemap([], [])
+    for name, whole in zip(names, squarify([weights[each] for each in names], Area(0, 0, width, height)), strict=True):
+        area = _inset(whole, 2)
+        headed = area.height > 3 * _HEADING and area.width > 56
+        if headed:
+            drawn.headings.append((area, fit(name or "top level", area.width)[0]))
+            area = area._replace(y=area.y + _HEADING, height=area.height - _HEADING)
+        for row, place in zip(groups[name], squarify([size[row["path"]] for row in groups[name]], area), strict=True):
+            drawn.tiles.append(_tile(row, _inset(place, 1), name if headed else ""))
+    return drawn
+
+
+def squarify(sizes: list[float], area: Area) -> Iterator[Area]:
+    """Fill an area with strips along its shorter side, each as long as that makes its tiles squarer."""
+    while sizes:
+        x, y, width, height = area
+        side, scale = min(width, height), width * height / sum(sizes)
+        taken = 1
+        while taken < len(sizes) and _worst(sizes[: taken + 1], side, scale) <= _worst(sizes[:taken], side, scale):
+            taken += 1
+        strip, sizes = sizes[:taken], sizes[taken:]
+        depth, along = sum(strip) * scale / side, 0.0
+        for each in strip:
+            length = side * each / sum(strip)
+            yield Area(x, y + along, depth, length) if width >= height else Area(x + along, y, length, depth)
+            along += length
+        area = (
+            Area(x + depth, y, width - depth, height) if width >= height else Area(x, y + depth, width, height - depth)
+        )
+
+
+def _worst(strip: list[float], side: float, scale: float) -> float:
+    depth = sum(strip) * scale / side
+    return max(depth**2 / (min(strip) * scale), max(strip) * scale / depth**2)
+
+
+def _groups(rows: list[Row], size: dict[str, float]) -> dict[str, list[Row]]:
+    """By top folder; within one that would fill most of the map, its larger subfolders stand by themselves."""
+    total, weight, members = sum(size.values()), defaultdict[str, float](float), defaultdict[str, int](int)
+    folders = {path: [path[: cut.end()] for cut in re.finditer("[/:]", path)] for path in size}
+    for path, above in folders.items():
+        for folder in above:
+            weight[folder] += size[path]
+            members[folder] += 1
+    groups = defaultdict(list)
+    for row in rows:
+        group = ""
+        for folder in folders[row["path"]]:
+            if group and (weight[group] < _LARGEST_GROUP * total or weight[folder] < total / 20 or members[folder] < 2):
+                break
+            group = folder
+        groups[group].append(row)
+    return groups
+
+
+def _tile(row: Row, area: Area, folder: str) -> Tile:
+    if area.width < 42 or area.height < 22:
+        return Tile(area, "", "", row)
+    holder = row["holders"][0] if row["holders"] else "nobody"
+    name = fit(row["path"].removeprefix(folder), area.width - 10)[0]
+    return Tile(area, name, fit(holder, area.width - 4)[0] if area.height > 40 and area.width > 60 else "", row)
+
+
+def _inset(area: Area, margin: float) -> Area:
+    return Area(area.x + margin, area.y + margin, max(0.5, area.width - 2 * margin), max(0.5, area.height - 2 * margin))

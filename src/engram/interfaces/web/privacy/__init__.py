@@ -1,0 +1,1 @@
+"""Hides who people are behind stable aliases."""

@@ -1,0 +1,120 @@
+"""Finds a project's people in text, by any handle, name or part of a name, and puts their aliases there."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from engram.core.answer import Row
+from engram.core.text import fold
+from engram.core.words import STOP_WORDS
+from engram.interfaces.web.privacy.naming import alias_for
+
+SOMEONE = "someone"
+WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+")
+
+_BETWEEN_NAMES = re.compile(r"[\s\-._'’\\]{1,3}")
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
+_PATH = re.compile(r"(?<![\w.@/-])[\w.-]+[/.][\w./-]*\w")
+# Not a decorator, an address or a team.
+_MENTION = re.compile(r"(?<![\w`/])@([A-Za-z0-9][A-Za-z0-9-]*+)(?![\w/(]|\.\w)")
+_ALIAS = re.compile(r"(?<![\w/])(?=([a-z]+-[a-z]+\d*)\b)", re.IGNORECASE)
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(fold(word) for word in WORD.findall(text))
+
+
+class Aliases:
+    def __init__(self, people: Iterable[Row], everyday: Collection[str] = (), in_paths: Collection[str] = ()) -> None:
+        """`everyday` and `in_paths` are the project's own words: they stay, unless they clearly name someone."""
+        people = [each for each in people if not each["bot"]]
+        self.of_handle: dict[str, str] = {each["person"]: alias_for(each["id"]) for each in people}
+        self.handle_of = {alias: handle for handle, alias in self.of_handle.items()}
+        self._in_paths = frozenset(in_paths)
+        self._everyday = self._in_paths.union(everyday)
+        self._spellings: dict[tuple[str, ...], str] = {}
+        self._parts: dict[str, str] = {}
+        self._written = {fold(name) for each in people for name in (each["person"], *each["names"])}
+        for each in people:
+            alias = self.of_handle[each["person"]]
+            for name in each["names"]:
+                _claim(self._spellings, words_of(name), alias)
+                for part in words_of(name) if " " in name else ():
+                    _claim(self._parts, part, alias)
+        self._spellings |= {words_of(handle): alias for handle, alias in self.of_handle.items()}
+        self._openings = {words[:length] for words in self._spellings for length in range(1, len(words) + 1)}
+        self._unspaced = {"".join(words): alias for words, alias in self._spellings.items()}
+        self._unspaced = {name: alias for name, alias in self._unspaced.items() if _UNSPACED.fullmatch(name)}
+
+    def hide(self, text: str, *, certain: Collection[str] = (), quoted: bool = True) -> str:
+        """`certain` are handles known to be meant. In Engram's own words (not `quoted`), a handle is one."""
+        found = list(WORD.finditer(text))
+        words = tuple(fold(each[0]) for each in found)
+        pieces, written, index = [], 0, 0
+        paths: list[range] | None = None
+        while index < len(found):
+            length, alias = 1, ""
+            if words[index : index + 1] in self._openings or words[index] in self._parts:
+                paths = [range(*each.span()) for each in _PATH.finditer(text)] if paths is None else paths
+                if not (words[index] in self._in_paths and any(found[index].start() in span for span in paths)):
+                    length, alias = self._match(text, found, words, index, certain, quoted)
+            if alias:
+                pieces += [text[written : found[index].start()], alias]
+                written = found[index + length - 1].end()
+            index += length
+        text = "".join(pieces) + text[written:]
+        if not text.isascii():
+            for name, alias in self._unspaced.items():
+                text = text.replace(name, alias)
+        return _MENTION.sub(self._stranger, text) if "@" in text else text
+
+    def reveal(self, text: str) -> str:
+        """Text in which each alias is the handle again."""
+        for found in reversed(list(_ALIAS.finditer(text))):
+            if handle := self.handle_of.get(found[1].lower()):
+                text = text[: found.start(1)] + handle + text[found.end(1) :]
+        return text
+
+    def _match(
+        self,
+        text: str,
+        found: list[re.Match[str]],
+        words: tuple[str, ...],
+        index: int,
+        certain: Collection[str],
+        quoted: bool,
+    ) -> tuple[int, str]:
+        """How many words from here name someone, and their alias. The longest spelling wins."""
+        start, end = found[index].start(), index + 1
+        while (
+            end < len(found)
+            and words[index : end + 1] in self._openings
+            and _BETWEEN_NAMES.fullmatch(text, found[end - 1].end(), found[end].start())
+        ):
+            end += 1
+        for stop in range(end, index, -1):
+            spelled, written = words[index:stop], text[start : found[stop - 1].end()]
+            if spelled in self._spellings and (
+                not all(map(self._is_everyday, spelled))
+                or text[start - 1 : start] == "@"
+                or (len(spelled) > 1 and fold(written) in self._written)
+                or (not quoted and (written in certain or (written in self.of_handle and not _is_small(written))))
+            ):
+                return len(spelled), self._spellings[spelled]
+        is_name = not found[index][0].islower() and not self._is_everyday(words[index])
+        return 1, self._parts.get(words[index], "") if is_name else ""
+
+    def _is_everyday(self, word: str) -> bool:
+        return _is_small(word) or word in self._everyday
+
+    def _stranger(self, mention: re.Match[str]) -> str:
+        known = mention[1] in self.handle_of or self._is_everyday(mention[1].lower())
+        return mention[0] if known else f"@{SOMEONE}"
+
+
+def _is_small(word: str) -> bool:
+    return (len(word) < 3 and word.isascii()) or word.isdigit() or word in STOP_WORDS
+
+
+def _claim[Key](claims: dict[Key, str], key: Key, alias: str) -> None:
+    """A name that two people share stands for neither."""
+    claims[key] = alias if claims.get(key, alias) == alias else SOMEONE

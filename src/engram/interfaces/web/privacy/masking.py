@@ -1,0 +1,118 @@
+"""Puts aliases throughout an answer, and takes them out of a request."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from engram.core.answer import Answer
+from engram.core.errors import BadInput
+from engram.core.text import count
+from engram.interfaces.web.privacy.aliases import Aliases
+
+PERSON_ARGUMENTS = frozenset({"person", "people", "author", "by", "name"})
+_PEOPLE = PERSON_ARGUMENTS | {
+    "after", "approvers", "authors", "before", "chairs", "cover", "emeritus", "handle", "handles", "heir", "heirs",
+    "holders", "knowers", "leads", "others", "owners", "quiet", "add", "answer",
+}  # fmt: skip
+_PATHS = frozenset({"path", "paths", "module", "modules", "file", "project", "repository", "repositories"})
+_FIXED = frozenset({"kind", "label", "status", "risk", "type", "finding", "origin", "written", "tier", "phase", "tool"})
+_QUOTED = frozenset({"quote", "statement", "title", "source", "text", "draft", "denial", "topics"})
+_PLAIN_ID = re.compile(r"[a-z]\d+(\.\d+)?|[0-9a-f]{8,}")
+_LINK = re.compile(r"https?://[^\s<>)\]]+")
+_MARKDOWN_LINK = re.compile(r"\[((?:\\.|[^\]\\\n]){0,500})\]\(<?https?://[^\s)]+\)")
+
+
+def mask(answer: Answer, aliases: Aliases, *, anonymous: bool) -> Answer:
+    """With `anonymous`, links go too, as each leads to a page with the real names."""
+    content = [answer.rows, answer.totals, [each["params"] for each in answer.queries]]
+    drawn = {node["name"] for node in answer.path["nodes"] if node["label"] == "Person"}
+    masker = _Masker(aliases, drawn.union(_named("", content)), anonymous)
+    return replace(
+        answer,
+        **{key: masker.value(key, getattr(answer, key)) for key in ("summary", "rows", "totals", "path", "notes")},
+        queries=[{**query, "params": masker.value("", query["params"])} for query in answer.queries],
+        sources=[] if anonymous else masker.value("", answer.sources),
+    )
+
+
+def unmask(arguments: dict[str, Any], aliases: Aliases, *, anonymous: bool) -> dict[str, Any]:
+    def revealed(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [revealed(name, each) if isinstance(each, str) else each for each in value]
+        if not isinstance(value, str) or name in _PATHS or name in _FIXED:
+            return value
+        plain = aliases.reveal(value)
+        # Hiding a name in the reply would tell the caller whose alias is whose.
+        if anonymous and (
+            value.strip().lower() not in aliases.handle_of
+            if name in PERSON_ARGUMENTS
+            else plain == value
+            if name == "question_id"
+            else aliases.hide(value, quoted=False) != value
+        ):
+            raise BadInput(f"this server is anonymous: in {name}, give people by the aliases that `people` lists")
+        return plain
+
+    return {name: revealed(name, value) for name, value in arguments.items()}
+
+
+def without_lookups(answer: Answer, tool: str, asked: str, aliases: Aliases) -> Answer:
+    """A masked answer that does not say whose name some letters are part of, or are close to."""
+
+    def gives_away(text: Any) -> bool:
+        return isinstance(text, str) and aliases.reveal(text) != text and text not in asked
+
+    if any(map(gives_away, answer.totals.get("near_matches", ()))):
+        notes = [note for note in answer.notes if not gives_away(note)]
+        return replace(answer, notes=notes, totals=answer.totals | {"near_matches": []})
+    if "find" in (tool, answer.totals.get("tool")) and any(gives_away(row["name"]) for row in answer.rows):
+        rows = [row for row in answer.rows if row["label"] != "Person" or not gives_away(row["name"])]
+        summary = f"{count(len(rows), 'match', 'matches')}; here, people are found by their aliases alone."
+        status = answer.status if rows else "no_evidence"
+        return replace(answer, status=status, summary=summary, rows=rows, totals={"matches": len(rows)})
+    return answer
+
+
+def _named(key: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from _named(name, each)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _named(key, each)
+    elif isinstance(value, str) and key in _PEOPLE:
+        yield value
+
+
+class _Masker:
+    def __init__(self, aliases: Aliases, certain: set[str], anonymous: bool) -> None:
+        self._aliases = aliases
+        self._certain = certain
+        self._anonymous = anonymous
+
+    def value(self, key: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._text(key, value)
+        if isinstance(value, list | tuple):
+            return [self.value(key, each) for each in value]
+        if not isinstance(value, dict):
+            return value
+        of_handle = self._aliases.of_handle
+        if key in _PEOPLE and all(name in of_handle for name in value):
+            return {of_handle[name]: self.value("", each) for name, each in value.items()}
+        masked = {name: self.value(name, each) for name, each in value.items()}
+        if isinstance(value.get("person"), str) and (alias := of_handle.get(value["person"])) and "kind" not in value:
+            masked |= {name: same for name, same in (("name", alias), ("names", [alias])) if name in value}
+        return masked
+
+    def _text(self, key: str, text: str) -> str | None:
+        if key in _FIXED or key in _PATHS or (key == "id" and _PLAIN_ID.fullmatch(text)):
+            return text
+        if key == "url" or key.endswith("_url"):
+            return None if self._anonymous else text
+        if text in self._aliases.of_handle and key not in _QUOTED:
+            return self._aliases.of_handle[text]
+        if self._anonymous:
+            text = _LINK.sub("[link]", _MARKDOWN_LINK.sub(r"\1", text))
+        return self._aliases.hide(text, certain=self._certain, quoted=key in _QUOTED)

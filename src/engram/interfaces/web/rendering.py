@@ -1,0 +1,97 @@
+"""Turns a template into a page. Everything is escaped, and only web addresses become links."""
+
+import json
+import re
+from itertools import batched
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+from starlette.responses import Response
+
+from engram.core.answer import Row
+from engram.core.text import count, printable, shorten
+from engram.core.version import __version__
+from engram.interfaces.web.drawings.evidence import draw_evidence, steps_of
+from engram.interfaces.web.drawings.timeline import draw_lines
+from engram.interfaces.web.drawings.treemap import draw_treemap
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+_SPEAKER = re.compile(r"(?m)^(User|Assistant): ")
+_MOST_IN_A_CELL = 4
+_MOST_COLUMNS = 8
+
+
+def render(template: str, status: int = 200, /, **context: Any) -> Response:
+    page = _TEMPLATES.get_template(f"{template}.html").render(context)
+    return Response(printable(page), status, media_type="text/html")
+
+
+def _web_address(url: object) -> str:
+    return url if isinstance(url, str) and url.lower().startswith(("https://", "http://")) else ""
+
+
+def _prose(text: str) -> Markup:
+    """Text whose only formatting is `code`."""
+    return Markup(_CODE.sub(r"<code>\1</code>", escape(text)))
+
+
+def _turns(text: str) -> list[tuple[str, str]]:
+    """An excerpt as speakers and their words. It may begin in the middle of someone's."""
+    pieces = ["", *_SPEAKER.split(text)]
+    return [(speaker, words.strip()) for speaker, words in batched(pieces, 2) if words.strip()]
+
+
+def _cell(value: Any, key: str = "") -> str:
+    if value is None or isinstance(value, bool):
+        return "yes" if value else ""
+    if isinstance(value, float):
+        return f"{value:.0%}" if key.endswith("share") else f"{value:,.2f}"
+    if isinstance(value, int):
+        return str(value) if key.endswith(("id", "number", "year")) else f"{value:,}"
+    if isinstance(value, list):
+        rest = f" and {len(value) - _MOST_IN_A_CELL} more" if len(value) > _MOST_IN_A_CELL else ""
+        return ("; " if key == "reasons" else ", ").join(_cell(each, key) for each in value[:_MOST_IN_A_CELL]) + rest
+    if isinstance(value, dict):
+        return " ".join(_cell(each, name) for name, each in value.items())
+    return value[:10] if _TIMESTAMP.fullmatch(value) else str(value)
+
+
+def _columns(rows: list[Row], wanted: tuple[str, ...] = ()) -> list[str]:
+    """The wanted keys, or the first few, without those that say nothing in any row."""
+    present = list(dict.fromkeys(key for row in rows for key in row))
+    keys = [key for key in wanted if key in present] or [key for key in present if key != "url"]
+    telling = [key for key in keys if any(row.get(key) and not _repeats_person(row, key) for row in rows)]
+    return telling[:_MOST_COLUMNS] or keys[:1]
+
+
+def _repeats_person(row: Row, key: str) -> bool:
+    return key in ("name", "names") and row[key] in (row.get("person"), [row.get("person")])
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(str(__package__)),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "web_address": _web_address,
+    "prose": _prose,
+    "turns": _turns,
+    "cell": _cell,
+    "columns": _columns,
+    "shorten": shorten,
+    "counted": count,
+    "words": lambda key: str(key).replace("_", " "),
+    "parameters": lambda values: shorten(json.dumps(values, ensure_ascii=False), 600),
+}
+_TEMPLATES.globals |= {
+    "version": __version__,
+    "draw_evidence": draw_evidence,
+    "steps_of": steps_of,
+    "draw_treemap": draw_treemap,
+    "draw_lines": draw_lines,
+}

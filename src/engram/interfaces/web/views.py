@@ -1,0 +1,185 @@
+"""The views: which tools each one asks. Its template says how the answers look."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any, NamedTuple
+
+from engram.core.answer import Answer
+from engram.interfaces.web import lookups
+from engram.interfaces.web.service import TOOLS
+from engram.interfaces.web.visit import Visit
+
+type Shown = dict[str, Any]
+
+_PAGE = 20
+_CONVERSATION_TOKENS = 6000
+
+
+class View(NamedTuple):
+    title: str
+    template: str
+    gather: Callable[[Visit], Shown]
+    # The view under which the menu shows it, if not its own.
+    within: str | None = None
+    needs_history: bool = True
+
+
+def about(visit: Visit) -> Shown:
+    return {"evaluation": visit.ask("evaluations") if visit.has_history else None}
+
+
+def _now(visit: Visit) -> Shown:
+    question = visit.text("q")
+    if question:
+        asked = visit.ask("ask", question=question) if "ask" in TOOLS else visit.ask("who", path=question)
+        tool = TOOLS.get(asked.totals.get("tool", "who"))
+        return {"answer": asked, "columns": tool.columns if tool else (), "examples": _examples(visit)}
+    if not visit.has_history:
+        return {"examples": []}
+    overview = visit.ask("overview", limit=8)
+    if overview.status != "ok":
+        return {"answer": overview, "examples": []}
+    return {"overview": overview, "risk": visit.ask("risk", limit=8), "examples": _examples(visit)}
+
+
+def _examples(visit: Visit) -> list[str]:
+    if not visit.has_history or visit.status != 200:
+        return []
+    modules = visit.look_up(lookups.module_names)
+    if not modules:
+        return []
+    examples = [f"Who knows {modules[0]}?"]
+    if paths := [path for row in visit.ask("decisions", status="in_force", limit=5).rows for path in row["paths"]]:
+        examples.append(f"Why is {min(paths, key=len)} the way it is?")
+    second = modules[:2][-1]
+    has_rules = visit.ask("approvers", paths=[second]).rows
+    examples.append(f"Who can approve {second}?" if has_rules else f"Who should review {second}?")
+    examples += [f"What if {row['person']} leaves?" for row in visit.ask("who", path=modules[0], limit=1).rows]
+    examples += [f"Who approved {name}?" for name in visit.look_up(lookups.gates_and_proposals)[:1]]
+    return [*examples, "Which docs are stale?"]
+
+
+def _map(visit: Visit) -> Shown:
+    answer = visit.ask("risk_map")
+    span = (answer if answer.rows else visit.ask("risk_map", as_of=None)).totals
+    if "first" not in span:
+        return {"answer": answer}
+    first, last, shown = (
+        date.fromisoformat(each[:10]) for each in (span["first"], span["last"], answer.as_of or span["last"])
+    )
+    slider = {"first": first, "last": last, "days": (last - first).days, "day": max(0, (shown - first).days)}
+    return {"answer": answer, "slider": slider}
+
+
+def _module(visit: Visit) -> Shown:
+    who = visit.ask("who", path=visit.text("path") or ".", limit=8)
+    if not (path := who.totals.get("path")):
+        return {"who": who, "path": visit.text("path")}
+    days = visit.look_up(lambda inquiry: lookups.earlier_days(inquiry, path))
+    moments = [(day, visit.ask("who", path=path, as_of=day, limit=30)) for day in days]
+    return {
+        "path": path,
+        "who": who,
+        "moments": [*moments, (who.as_of, visit.ask("who", path=path, limit=30))],
+        "approvers": visit.ask("approvers", paths=[path]),
+        "why": visit.ask("why", subject=path, limit=5),
+        "docs": visit.look_up(lambda inquiry: lookups.docs_describing(inquiry, path)),
+        "stale": visit.ask("stale_docs", path=path, limit=100),
+    }
+
+
+def _decisions(visit: Visit) -> Shown:
+    tab, limit = visit.choice("tab", "timeline", "docs", "proposals"), _number(visit, "limit", _PAGE)
+    if tab != "timeline":
+        answer = visit.ask("stale_docs" if tab == "docs" else "stale_decisions", limit=limit)
+    elif visit.text("q"):
+        answer = visit.ask("why", subject=visit.text("q"), limit=limit)
+    else:
+        answer = visit.ask("decisions", status=visit.text("status"), limit=limit)
+    return {"tab": tab, "answer": answer, "more": limit + _PAGE if len(answer.rows) == limit else 0}
+
+
+def _ownership(visit: Visit) -> Shown:
+    tab = visit.choice("tab", "approvers", "drift", "trail")
+    if tab == "drift":
+        return {"tab": tab, "drift": visit.ask("drift", limit=200)}
+    if tab == "trail":
+        names = visit.look_up(lookups.gates_and_proposals)
+        subject = visit.text("q") or next(iter(names), "")
+        trail = visit.ask("explain", gate_or_proposal=subject) if subject else None
+        return {"tab": tab, "names": names, "subject": subject, "trail": trail}
+    modules = visit.look_up(lookups.module_names)
+    path = visit.text("path") or next(iter(modules), ".")
+    may, does = visit.ask("approvers", paths=[path]), visit.ask("deciders", paths=[path], limit=8)
+    return {"tab": tab, "names": modules, "path": path, "may": may, "does": does}
+
+
+def _leaving(visit: Visit) -> Shown:
+    people = visit.people()
+    shown: Shown = {"people": people, "everyone": visit.ask("people", limit=500).rows}
+    if not people:
+        return shown | {"risk": visit.ask("risk", limit=10)}
+    loss = visit.ask("loss", people=people, limit=1000)
+    if "meter" not in loss.totals:
+        return shown | {"loss": loss}
+    people = loss.totals.get("people", people)
+    asked = visit.shown(visit.text("ask"))
+    asked = asked if asked in people else people[0]
+    interview, answers = visit.ask("interview", person=asked, limit=5), visit.ask("answers", person=asked)
+    return shown | {"people": people, "loss": loss, "asked": asked, "interview": interview, "answers": answers}
+
+
+def _what_if(visit: Visit) -> Shown:
+    decision, people = visit.text("decision"), visit.people()
+    if decision or visit.text("tab") == "reverse":
+        answer = visit.ask("what_if_reverse", decision=decision) if decision else None
+        return {"tab": "reverse", "answer": answer, "candidates": _candidates(visit, answer, decision)}
+    answer = visit.ask("what_if_leave", people=people) if people else None
+    return {"tab": "leave", "answer": answer, "people": people, "everyone": visit.ask("people", limit=500).rows}
+
+
+def _candidates(visit: Visit, answer: Answer | None, words: str) -> list[dict[str, Any]]:
+    """Decisions to pick from, until one is picked."""
+    if answer and answer.rows:
+        return []
+    found = visit.ask("why", subject=words, limit=8) if words else visit.ask("decisions", status="in_force", limit=8)
+    return [row for row in found.rows if row["status"] == "in_force"]
+
+
+def _memory(visit: Visit) -> Shown:
+    if not visit.policy.serves_owner:
+        return {}
+    tab, words, item = (
+        visit.choice("tab", "recall", "entities", "conflicts", "dreams"),
+        visit.text("q"),
+        visit.text("id"),
+    )
+    shown: Shown = {"tab": tab, "budget": _number(visit, "budget", 1500)}
+    if tab == "entities":
+        return shown | {"answer": visit.ask("explore", entity=words) if words else visit.ask("topics")}
+    if tab == "conflicts":
+        return shown | {"answer": visit.ask("conflicts", status=visit.choice("status", "open", "settled"))}
+    if tab == "dreams":
+        return shown | {"answer": visit.ask("dreams")}
+    if item:
+        return shown | {"item": item, "answer": visit.ask("show", id=item, budget=_CONVERSATION_TOKENS)}
+    return shown | {
+        "answer": visit.ask("recall", query=words, budget=shown["budget"]) if words else visit.ask("memories")
+    }
+
+
+def _number(visit: Visit, name: str, default: int) -> int:
+    text = visit.text(name)
+    return int(text) if text.isdecimal() and len(text) < 8 else default
+
+
+VIEWS = {
+    "": View("Now", "now", _now, needs_history=False),
+    "map": View("Map", "map", _map),
+    "module": View("Module", "module", _module, within="map"),
+    "decisions": View("Decisions", "decisions", _decisions),
+    "ownership": View("Ownership", "ownership", _ownership),
+    "leaving": View("Someone leaves", "leaving", _leaving),
+    "what-if": View("What if", "what_if", _what_if),
+    "memory": View("Memory", "memory", _memory, needs_history=False),
+}
