@@ -11,20 +11,30 @@ _PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-
 # case, which keeps the common case to a few substring searches.
 _RULES: tuple[tuple[tuple[str, ...], str, str], ...] = (
     (("@",), r"(://[^\s/:@]{0,100}:)[^\s/]{1,300}@", rf"\1{SECRET}@"),
+    # A long name with no password is a token.
+    (("@",), r"(https?://)(?=[a-z]*\d)\w{20,300}@", rf"\1{SECRET}@"),
+    (("curl ",), r"(\bcurl [^\n]{0,300}?(?<= )(?:-u|--user) [\"']?[^\s:]{1,100}:)(?![$<{])[^\s\"']+", rf"\1{SECRET}"),
     (
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "_live_", "xox", "akia",
-         "asia", "aiza", "hf_", "npm_", "pypi-", "eyj"),
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "k_live_", "k_test_", "xox", "akia",
+         "asia", "aiza", "hf_", "npm_", "pypi-", "eyj", "gsk_", "xai-", "whsec_", "sg."),
         r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}"
-        r"|sk-(?=[\w-]*[A-Z0-9][\w-]*\d|(?:ant|proj|or)-)[\w-]{20,}|[sr]k_live_\w{16,}|xox[abeprs]-[\w-]{10,}"
-        r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{30,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}"
+        r"|sk-(?=[\w-]*[A-Z0-9][\w-]*\d|(?:ant|proj|or)-)[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|xox[abeprs]-[\w-]{10,}"
+        r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{30,}|(?:hf_|npm_|gsk_|xai-|whsec_)[A-Za-z0-9]{30,}"
+        r"|pypi-AgE[\w-]{30,}|SG\.[\w-]{20,}\.[\w-]{30,}"
         r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
         SECRET,
     ),
-    (("bearer ", "basic "), r"(?i)\b(bearer |authorization: basic )(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,}", rf"\1{SECRET}"),
+    (
+        ("bearer ", "authorization: "),
+        r"(?i)\b(bearer |authorization: (?:basic|token) )(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,}",
+        rf"\1{SECRET}",
+    ),
     (
         ("passw", "secret", "token", "key"),
         # The value must mix letters and digits, so that prose such as "token: required" stays.
-        r"(?i)((?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)[\"']?[ \t]*[:=][ \t]*[\"']?)"
+        r"(?i)((?:password|passwd|secret|token|(?:api|access|account|secret|private)[_-]?key)"
+        r"[\"']?[ \t]*[:=][ \t]*[\"']?"
+        r"|(?:password|api[ _-]?key|token) is:? [\"'`]?(?!\w+-[a-z]+\b(?!-)))"
         r"(?=[\w+/!@#%^&*-]{0,200}\d)(?=[\w+/!@#%^&*-]{0,200}[a-z])[\w+/=!@#%^&*-]{8,}+(?!\.\w|[(\[])",
         rf"\1{SECRET}",
     ),
