@@ -5,7 +5,9 @@ its original's real vector with noise added, and a word of its own. Every real w
 as it really is, which is hard on the text index.
 """
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from engram.models.embedder import load_embedder
 EXCHANGES = 100_000
 _QUERIES = 100
 _NOISE = 0.02
+_OFF_TOPIC = Path(__file__).parent.parent / "evaluations" / "recall" / "open-off-topic.json"
 
 
 def measure() -> Iterator[Figure]:
@@ -28,6 +31,9 @@ def measure() -> Iterator[Figure]:
         alone = milliseconds(lambda: embedder.documents(texts))
         rates = f"{len(texts) / ingest * 1000:.0f} against {len(texts) / alone * 1000:.0f} chunks a second"
         yield Figure("ingest, against the embedder alone", 100 * alone / ingest, "%", 80, at_least=True, detail=rates)
+        off_topic = json.loads(_OFF_TOPIC.read_text())
+        declined = sum(memory.recall(query).status == "no_evidence" for query in off_topic)
+        yield Figure("off-topic queries declined", 100 * declined / len(off_topic), "%", 80, at_least=True)
         yield from measure_recall(memory)
 
 
