@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engram import BadInput
+from engram import BadInput, Engram
 from engram.governance.cover import smallest_cover
 from tests.support.command import column
 from tests.support.repository import BEN, CY, Repository
@@ -149,3 +149,37 @@ def test_central_passes_reliance_on(engram, repository):
     assert column(earlier, "score") == pytest.approx(column(now, "score"), abs=0.01)
     assert column(engram.central(as_of="2024-01-03")) == ["ben"]
     assert engram.central(as_of="2023-01-01").status == "no_evidence"
+
+
+def test_a_stray_merge_among_hidden_ones_makes_no_decider(engram, repository):
+    repository.commit("a.py")
+    repository.merge_pull(1, "a.py", merged_by=BEN)
+    for number in range(2, 24):
+        repository.commit("a.py", f"Squashed (#{number})")
+    engram.build([repository], offline=True)
+    assert (engram.deciders(["a.py"]).status, engram.central().status) == ("no_evidence", "no_evidence")
+    assert column(engram.deciders(["a.py"], as_of="2024-01-05")) == ["ben"]
+
+
+def test_the_excluded_are_left_out_and_a_bot_is_never_dormant(engram, repository):
+    threads = Threads(repository)
+    repository.commit({"CODEOWNERS": "* @ben @cy @renovate[bot]\n"})
+    threads.pull(1, "a.py", posts=[review("ben"), review("renovate[bot]")])
+    engram.build([repository], threads=str(threads), offline=True)
+    engram.people_exclude("cy")
+    answer = engram.approvers(["a.py"])
+    assert (column(answer), column(answer, "dormant")) == (["ben", "renovate[bot]"], [False, None])
+
+
+def test_a_path_in_two_repositories_is_that_of_the_one_you_stand_in(tmp_path, monkeypatch):
+    both = [Repository(tmp_path / name, f"https://github.com/acme/{name}.git") for name in ("ben", "cy")]
+    for each in both:
+        each.commit({"OWNERS": f"approvers: [{each.folder.name}]\n"})
+    with Engram(project="acme") as engram:
+        engram.build(both, offline=True)
+        assert column(engram.approvers(["ben:OWNERS"])) == ["ben"]
+        with pytest.raises(BadInput, match="ben:OWNERS or cy:OWNERS"):
+            engram.approvers(["OWNERS"])
+    monkeypatch.chdir(both[1])
+    with Engram() as engram:
+        assert column(engram.approvers(["OWNERS"])) == ["cy"]

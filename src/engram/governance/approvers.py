@@ -65,7 +65,7 @@ def approvers(inquiry: Inquiry, change: IntendedChange, limit: int | None = None
         for row in rows:
             row["in_cover"] = row["person"] in totals["cover"]
     if any(row["team"] for row in rows):
-        inquiry.note("The repository does not say who is in a team or behind an address, so their activity is unknown.")
+        inquiry.note("Whether a team, a bot or an unknown address is active cannot be told from the repository.")
     _trace(inquiry, applying, [people[row["person"]] for row in rows[:limit]])
     return inquiry.answer(summary, rows[:limit], totals)
 

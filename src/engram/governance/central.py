@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from engram.core.answer import Answer, Row
+from engram.core.clock import YEAR
 from engram.core.text import count, listing
-from engram.governance.reliance import PAIRS, RELIED_ON
+from engram.governance.reliance import PAIRS, RELIED_ON, only_strays
 from engram.graph import bulk
 from engram.graph.inquiry import Inquiry
 from engram.graph.layer import Edges, Nodes
@@ -27,6 +28,8 @@ _TOP = 3
 def central(inquiry: Inquiry, limit: int) -> Answer:
     pairs = inquiry.rows(_PAIRS)
     note_limits(inquiry)
+    if pairs and only_strays(inquiry, [each["name"] for each in inquiry.repositories], YEAR):
+        return inquiry.no_evidence(f"The history does not show who approves in {inquiry.project}.")
     if not pairs:
         return inquiry.no_evidence("Nobody is on record as approving or merging another's change in the past year.")
     leaning: dict[str, list[Row]] = defaultdict(list)

@@ -7,9 +7,10 @@ from engram.core import clock
 from engram.core.answer import Answer, Node, Row
 from engram.core.text import count, listing
 from engram.governance.graph_rules import rules_above
+from engram.governance.reliance import only_strays
 from engram.governance.rulebook import Rulebook
 from engram.governance.targets import IntendedChange, describe, note_if_new
-from engram.governance.tiers import DIRECTORY, PROPOSAL, WEIGHTS, Tier, tier_evidence
+from engram.governance.tiers import DIRECTORY, HORIZON, PROPOSAL, WEIGHTS, Tier, tier_evidence
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import note_limits
 from engram.history.roster import person_node
@@ -20,6 +21,7 @@ _DOUBT = 2.0
 # Prow ignores an approval from someone who is no longer listed.
 _NO_LONGER_LISTED = 0.1
 _TOP = 3
+_ELSEWHERE = "`engram approvers` shows who is listed, and `engram who` shows who knows the code."
 
 type _Evidence = list[tuple[Tier, Row]]
 
@@ -29,6 +31,9 @@ def deciders(inquiry: Inquiry, change: IntendedChange, limit: int, scores: Mappi
     book = rules_above(inquiry, change.targets)
     note_if_new(inquiry, change.targets)
     note_limits(inquiry)
+    if only_strays(inquiry, sorted({each.repository for each in change.targets}), HORIZON):
+        inquiry.note(_ELSEWHERE)
+        return inquiry.no_evidence(f"The history does not show who approves {describe(change.targets)}.")
     tiers = tier_evidence(inquiry, change, book)
     eligible = {
         person for each in change.targets for person in book.eligible(each.repository, each.probe, inquiry.as_of)
@@ -39,7 +44,7 @@ def deciders(inquiry: Inquiry, change: IntendedChange, limit: int, scores: Mappi
             if row["id"] not in change.authors and not row["departed"]:
                 evidence[row["id"]].append((tier, row))
     if not evidence:
-        inquiry.note("`engram approvers` shows who is listed, and `engram who` shows who knows the code.")
+        inquiry.note(_ELSEWHERE)
         whose = "by anyone else " if tiers else ""
         return inquiry.no_evidence(f"No approval or merge {whose}is on record around {describe(change.targets)}.")
     if scores is None:

@@ -33,8 +33,8 @@ WHERE rule.valid_from <= $as_of AND $since < rule.valid_to WITH rule
 MATCH walk = (rule)<-[:{{relations}}|MEMBER_OF*0..2]-(named)
 WITH rule, named, nodes(walk)[1] AS holder, relationships(walk) AS steps
 WHERE all(step IN steps WHERE step.valid_from <= $as_of AND $since < step.valid_to)
-WITH rule, collect(CASE WHEN named.handle IS NOT NULL OR named.opaque THEN [
-  CASE WHEN named.opaque THEN NULL ELSE named.id END, coalesce(named.handle, named.name),
+WITH rule, collect(CASE WHEN NOT named.excluded OR named.opaque THEN [
+  CASE WHEN named.opaque OR named.bot THEN NULL ELSE named.id END, coalesce(named.handle, named.name),
   CASE size(steps) WHEN 2 THEN holder.name ELSE '' END, type(steps[0]),
   CASE WHEN steps[0].valid_from > steps[-1].valid_from THEN steps[0].valid_from ELSE steps[-1].valid_from END,
   CASE WHEN steps[0].valid_to < steps[-1].valid_to THEN steps[0].valid_to ELSE steps[-1].valid_to END,

@@ -2,6 +2,7 @@
 
 from engram.core.clock import YEAR
 from engram.graph.client import Graph
+from engram.graph.inquiry import Inquiry
 from engram.graph.layer import Derivation
 
 # Binds `decider` and `act` for each `change`. Where no approval is recorded, merging another's change stands for one.
@@ -23,6 +24,24 @@ MATCH (author)-[:AUTHORED]->(own:Change)
 WHERE $as_of - {YEAR} < own.at AND own.at <= $as_of AND indegree(own, 'APPROVED', 'SELF_APPROVED', 'MERGED') > 0
 WITH author, deciders, count(own) AS changes UNWIND deciders AS each
 WITH author, changes, each[0] AS decider, each[1] AS n WHERE 20 * n >= changes"""
+
+_SHOWN = """
+MATCH (change:Change) WHERE change.repository IN $repositories AND $since < change.at AND change.at <= $as_of
+WITH change.number AS number, indegree(change, 'APPROVED', 'SELF_APPROVED', 'MERGED') > 0 AS shown
+RETURN count(CASE WHEN shown THEN 1 END) AS shown, count(CASE WHEN NOT shown THEN number END) AS hidden"""
+_MOST_HIDDEN_FOR_EACH_SHOWN = 20
+
+
+def only_strays(inquiry: Inquiry, repositories: list[str], period: int) -> bool:
+    """Whether so few pull requests show who let them in that those few would mislead. If so, a note says it."""
+    counts = inquiry.rows(_SHOWN, repositories=repositories, since=inquiry.as_of - period)[0]
+    if counts["hidden"] <= _MOST_HIDDEN_FOR_EACH_SHOWN * counts["shown"] or not counts["shown"]:
+        return False
+    inquiry.note(
+        f"Only {counts['shown']:,} of {counts['shown'] + counts['hidden']:,} recent pull requests show who approved or "
+        "merged them, which is too few to go by. Build with their reviews (a GitHub token, or --threads)."
+    )
+    return True
 
 
 def _cache(graph: Graph, now: int) -> None:

@@ -16,7 +16,7 @@ __all__ = ["APPROVER", "REVIEWER", "Listing", "Requirement", "Rule", "Rulebook",
 class Listing(NamedTuple):
     """Someone whom a rule names, directly or through an alias."""
 
-    # None for a team whose members the repository does not list, and for an address that no commit has.
+    # None for a team whose members the repository does not list, an address that no commit has, and a bot.
     person: int | None
     name: str
     alias: str

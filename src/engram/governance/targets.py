@@ -69,8 +69,8 @@ class IntendedChange:
     from_diff: bool = False
 
 
-def find_targets(inquiry: Inquiry, texts: list[str]) -> list[Target]:
-    """In a project of several repositories, a bare path belongs to the one that has most of it."""
+def find_targets(inquiry: Inquiry, texts: list[str], preferred: str = "") -> list[Target]:
+    """In a project of several repositories, a bare path belongs to the one that has most of it, or the preferred."""
     asked = {text: _split(inquiry, text) for text in texts}
     ids = sorted(
         {
@@ -92,6 +92,7 @@ def find_targets(inquiry: Inquiry, texts: list[str]) -> list[Target]:
         steps = (path, *folders_above(path))
         depth = {name: sum((name, each) in folders or (name, each) in files for each in steps) for name in names}
         best = [name for name in names if depth[name] == max(depth.values())]
+        best = [preferred] if preferred in best else best
         if len(best) > 1:
             choices = listing([show(inquiry, name, path) for name in best], "or")
             raise BadInput(f"'{text}' could be in {len(best)} repositories: write {choices}")

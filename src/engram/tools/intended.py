@@ -21,7 +21,8 @@ def intended_change(
     """Its authors are the one who is named, or else those of the range."""
     if not paths and diff is None:
         raise BadInput("name at least one path, or a range of commits with --diff")
-    change = IntendedChange(find_targets(inquiry, [session.project_path(path) for path in paths]) if paths else [])
+    texts = [session.project_path(path) for path in paths or ()]
+    change = IntendedChange(find_targets(inquiry, texts, _repository_here(session, inquiry)) if texts else [])
     if author is not None:
         change.authors = _named_author(inquiry, author)
     if diff is not None:
@@ -56,6 +57,14 @@ def checkout_of(session: Session, inquiry: Inquiry, option: str, name: str = "")
     if not folder.is_dir() or not (checkout := find_checkout(folder)):
         raise BadInput(f"{stored[0].name} is no longer at {folder}: run this in a clone of it")
     return stored[0].name, checkout
+
+
+def _repository_here(session: Session, inquiry: Inquiry) -> str:
+    """In a project of several, the one that you stand in."""
+    if len(inquiry.repositories) == 1 or not session.local_files or not session.checkout_here:
+        return ""
+    known = repositories_like(session.store, session.checkout_here, session.asked_project().id)
+    return known[0].name if known else ""
 
 
 def _name_on_server(inquiry: Inquiry, here: Checkout) -> str:
