@@ -44,8 +44,12 @@ def departures(past: Past, now: int) -> Iterator[tuple[int, int]]:
             yield past.people[number], moment
 
 
+def code_modules(history: History) -> set[str]:
+    return set(history.inquiry.rows(_CODE_MODULES, kind=CODE)[0]["ids"])
+
+
 def successions(history: History) -> Iterator[Succession]:
-    past, code = history.past, set(history.inquiry.rows(_CODE_MODULES, kind=CODE)[0]["ids"])
+    past, code = history.past, code_modules(history)
     for leaver, moment in departures(past, history.now):
         number = past.person_index[leaver]
         theirs = {
@@ -55,11 +59,11 @@ def successions(history: History) -> Iterator[Succession]:
         for module, part in sorted(past.module_parts(moment).items()):
             work = Work(moment, (part,))
             held = module in code and module in existing and not theirs.isdisjoint(part.files)
-            if held and knowledge(past, work)[number] >= HOLDING_SCORE and (heirs := _did_most(past, work)):
+            if held and knowledge(past, work)[number] >= HOLDING_SCORE and (heirs := did_most(past, work)):
                 yield Succession(leaver, work, heirs)
 
 
-def _did_most(past: Past, work: Work) -> set[int]:
+def did_most(past: Past, work: Work) -> set[int]:
     """On the module's files, and on those that were added to it."""
     later = work.at + YEAR
     added = tuple(

@@ -17,6 +17,7 @@ MOST_ISSUES = 5000
 MOST_TITLES = 3000
 # A word of the description counts for this much of one in the title.
 _BODY_WEIGHT = 0.35
+_TEXTS_FOR_HALF_THE_WORDS = 100
 # Labels that say what became of an issue, rather than what it is about.
 _OUTCOME = re.compile(
     r"(?i)stale|rotten|lifecycle|duplicate|won.?t.?fix|invalid|triage|^needs?\b|waiting|locked|frozen|outdated"
@@ -51,7 +52,8 @@ class Matches(NamedTuple):
     names: Floats
     # The files that existed, by their numbers.
     files: dict[int, str]
-    # The share of its words, by weight, that the project has used.
+    # How many of its words the project has used; and their share, against what a project of its size would have.
+    known_terms: int
     familiarity: float
 
 
@@ -114,12 +116,14 @@ class Archive:
         for place in np.flatnonzero(alike).tolist():
             names[self._place_file[place]] = min((asked.get(term, 0) for term in self._names[place]), default=0)
         indexes = ((self._issues, issues), (self._titles, titles), (self._paths, places))
-        familiar = sum(weight for term, weight in asked.items() if any(each.knows(term, of) for each, of in indexes))
+        known = [weight for term, weight in asked.items() if any(each.knows(term, of) for each, of in indexes)]
+        texts = int(issues.sum() + titles.sum())
         return Matches(
             self._issues.likeness(asked, issues),
             self._titles.likeness(asked, titles),
             paths,
             names,
             {int(self._place_file[place]): past.places[place].path for place in np.flatnonzero(places).tolist()},
-            familiar / (sum(asked.values()) or 1),
+            len(known),
+            min(1, sum(known) / (sum(asked.values()) or 1) * (1 + _TEXTS_FOR_HALF_THE_WORDS / (texts + 1))),
         )

@@ -62,7 +62,7 @@ def route(inquiry: Inquiry, issue: NewIssue, limit: int) -> Answer:
     past = latest_past(inquiry, MOST_TITLES)
     archive = Archive(past, [each for each in read_issues(inquiry, until) if each.id != issue.id])
     matches = archive.match(issue.terms, inquiry.as_of, until)
-    if not matches.files or routing.matches_nothing(matches):
+    if routing.matches_nothing(matches):
         return inquiry.no_evidence("This matches no past issue, change or path closely enough to say where it belongs.")
     if not archive.issues:
         inquiry.note("No issues are loaded, so this rests on the titles of changes and the names of files.")
@@ -121,10 +121,9 @@ def _paths(inquiry: Inquiry, past: Past, matches: Matches, files: dict[str, floa
 
 
 def _teams(inquiry: Inquiry, proposed: Proposed) -> list[Row]:
-    """Those that the rules for the likeliest path name, by a label or as a group."""
-    part = next(iter(proposed.work.parts), None)
+    """Those that the rules for the likely paths name, by a label or as a group."""
     rules = [rule for each in proposed.work.parts for rule in rules_for(proposed.book, each, inquiry.as_of)[:1]]
-    if not part or not rules:
+    if not rules:
         return []
     named = {row["team"]: row["rule"] for row in inquiry.rows(_TEAMS, rules=[rule.id for rule in rules])}
     for rule in rules:

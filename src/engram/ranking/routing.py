@@ -26,8 +26,10 @@ _CANDIDATE_FILES = 100
 _NEIGHBOURS = 30
 # Likeness is raised to this power, so that a few close matches outweigh many loose ones.
 _SHARPNESS = 4
-# Below either, the text is not about this project.
-_LEAST_FAMILIARITY, _LEAST_LIKENESS = 0.6, 0.15
+# A text whose closest match, times its familiarity, is below this is not about the project.
+_LEAST_LIKENESS = 0.14
+# The last year's issues as a whole have this much of a say in the labels, beside the closest.
+_USUAL_LABELS = 0.1
 
 
 class Choices[Key](NamedTuple):
@@ -41,8 +43,13 @@ class Choices[Key](NamedTuple):
 
 
 def matches_nothing(matches: Matches) -> bool:
+    if not matches.files:
+        return True
     closest = max(each.max(initial=0) for each in (matches.issues, matches.titles, matches.paths))
-    return bool(matches.familiarity < _LEAST_FAMILIARITY or closest < _LEAST_LIKENESS)
+    # One word in common is chance, unless it is a file's name.
+    return bool(
+        closest * matches.familiarity < _LEAST_LIKENESS or (matches.known_terms < 2 and not matches.names.any())
+    )
 
 
 def signals(archive: Archive, matches: Matches, moment: int) -> Floats:
@@ -103,4 +110,9 @@ def label_shares(archive: Archive, matches: Matches, moment: int) -> dict[str, f
             vote = matches.issues[number] ** 2 * np.exp(min(0, issue.at - moment) / (2 * YEAR))
             votes.update(dict.fromkeys(issue.labels, vote))
             whole += vote
+    first, end = archive.at.searchsorted([moment - YEAR, moment], side="right")
+    usual = [issue.labels for issue in archive.issues[first:end] if issue.labels] if whole else []
+    for label, issues in Counter(label for labels in usual for label in labels).items():
+        votes[label] += _USUAL_LABELS * whole * issues / len(usual)
+    whole *= 1 + _USUAL_LABELS * bool(usual)
     return {label: float(vote / whole) for label, vote in votes.most_common()}

@@ -1,0 +1,134 @@
+"""Fits the fixed weights that ship with Engram. None of them sees the last year of any project."""
+
+import json
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from engram import Engram
+from engram.core import clock
+from engram.core.clock import DAY, YEAR
+from engram.evaluation import heirs
+from engram.evaluation import routing as routed
+from engram.evaluation.history import YEARS, History
+from engram.ranking import routing
+from engram.ranking.archive import Archive, read_issues
+from engram.ranking.cases import is_case
+from engram.ranking.features import Work, gather, knowledge
+from engram.ranking.fitting import Example, best_weights
+from engram.ranking.model import design, feature_names, rank
+from engram.ranking.past import RECENT_CHANGES
+from engram.ranking.spread import HOLDING_SCORE
+from engram.ranking.weights import (
+    AUTHORS,
+    FILES,
+    FITTED_TASKS,
+    FIXED_WEIGHTS,
+    FIXERS,
+    HEIRS,
+    UNREVIEWED,
+    fixed_weights,
+)  # fmt: skip
+from evaluations.projects import MAIN, RESULTS, WITH_CODE, WITH_THREADS, built, store_from_arguments
+
+# For each project, the weights for heirs that the other projects give.
+HELD_OUT_HEIRS = RESULTS / "heir-weights-held-out.json"
+_STIFFNESS = 2.0
+_MODULES_PER_PROJECT = 500
+
+
+def history_before(engram: Engram, years: int) -> History:
+    return History(engram.inquire(clock.iso(engram.inquire().now - years * YEAR)))
+
+
+def example(candidates: Sequence[object], features: np.ndarray, answer: object) -> Iterator[Example]:
+    right = np.array([each in answer for each in candidates], dtype=np.bool_)
+    if right.any() and not right.all():
+        yield Example(features, right)
+
+
+def fit(names: Sequence[str], examples: list[Example]) -> dict[str, float]:
+    """No weight is negative: in a history of ten changes, more evidence for someone must not count against them."""
+    kept = np.ones(len(names), dtype=np.bool_)
+    while True:
+        narrowed = [Example(each.features[:, kept], each.right) for each in examples]
+        weights = best_weights(narrowed, np.zeros(kept.sum()), _STIFFNESS)
+        if (weights > 0).all():
+            return dict(zip(np.array(names)[kept].tolist(), weights.round(3).tolist(), strict=True))
+        kept[kept] = weights > 0
+
+
+def save(task: str, weights: dict[str, float]) -> None:
+    every = json.loads(FIXED_WEIGHTS.read_text()) | {task: weights}
+    FIXED_WEIGHTS.write_text(json.dumps(every, indent=1) + "\n")
+    fixed_weights.cache_clear()
+
+
+def fit_changes(db: str) -> None:
+    """To the changes before the years that are replayed. Only kueue has OWNERS, and it is younger than those."""
+    examples = defaultdict(list)
+    for name, engram in built(db, MAIN):
+        history = history_before(engram, 2 if name == "kueue" else YEARS)
+        for change in range(len(history.past.changes))[-RECENT_CHANGES:]:
+            for task in (*FITTED_TASKS, UNREVIEWED) if is_case(history.past, change) else ():
+                examples[task] += filter(None, [history.teacher.example(change, task, history.now)])
+    for task, found in examples.items():
+        save(task, fit(feature_names(task), found))
+
+
+def module_examples(history: History) -> Iterator[Example]:
+    """Who did most of a module's work in the year after each quarter, whether or not anybody left."""
+    past, code, chance = history.past, heirs.code_modules(history), random.Random(0)
+    moments = range(history.now - YEAR, max(int(past.at[200]), history.now - 14 * YEAR), -91 * DAY)
+    for moment in moments:
+        works = [Work(moment, (part,)) for module, part in sorted(past.module_parts(moment).items()) if module in code]
+        chance.shuffle(works)
+        wanted = max(10, _MODULES_PER_PROJECT // len(moments))
+        for work in works:
+            if wanted and knowledge(past, work).max() >= HOLDING_SCORE and (answer := heirs.did_most(past, work)):
+                yield from example(*design(HEIRS, work, gather(past, work)), answer)
+                wanted -= 1
+
+
+def fit_heirs(db: str) -> None:
+    examples = {name: list(module_examples(history_before(engram, 1))) for name, engram in built(db, WITH_CODE)}
+
+    def without(left_out: str) -> dict[str, float]:
+        return fit(feature_names(HEIRS), [each for name in examples if name != left_out for each in examples[name]])
+
+    save(HEIRS, without(""))
+    HELD_OUT_HEIRS.write_text(
+        "{\n" + ",\n".join(f'"{name}": {json.dumps(without(name))}' for name in examples) + "\n}\n"
+    )
+
+
+def fit_routing(db: str) -> None:
+    """Files first, because the people are found from the likely files."""
+    asked = []
+    for _, engram in built(db, WITH_THREADS):
+        history = history_before(engram, 1)
+        archive = Archive(history.past, read_issues(history.inquiry, history.now))
+        for question in routed.questions(history, archive):
+            matches = archive.match(question.issue.terms, question.moment)
+            if routed.FILES in question.answers and not routing.matches_nothing(matches):
+                shares = routing.signals(archive, matches, question.moment)
+                asked.append(
+                    (history, question, shares, routing.file_choices(history.past, matches, shares, question.moment))
+                )
+    examples = [each for _, question, _, files in asked for each in example(*files[1:], question.answers[routed.FILES])]
+    save(FILES, fit(routing.FEATURE_NAMES[FILES], examples))
+    examples = []
+    for history, question, shares, files in asked:
+        work = routing.likely_work(history.past, history.book, files.chances(), question.issue.title, question.moment)
+        authors = rank(history.past, work, history.weights(AUTHORS, question.moment)).chances
+        people = routing.fixer_choices(history.past, shares, authors)
+        examples += example(*people[1:], question.answers.get(routed.PEOPLE, ()))
+    save(FIXERS, fit(routing.FEATURE_NAMES[FIXERS], examples))
+
+
+if __name__ == "__main__":
+    store = store_from_arguments(__doc__)
+    for step in (fit_changes, fit_heirs, fit_routing):
+        step(store)

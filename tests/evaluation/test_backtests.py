@@ -1,0 +1,135 @@
+import json
+
+import pytest
+
+from engram import BadInput, Engram, EngramError
+from engram.core import clock
+from engram.evaluation import heirs, replay, routing
+from engram.evaluation.history import History
+from engram.history.roster import everyone
+from engram.ranking import features
+from engram.ranking.archive import Archive, read_issues
+from engram.ranking.cases import case_of, is_case
+from engram.ranking.fitting import Teacher
+from engram.ranking.heirs import likely_heirs
+from engram.ranking.model import rank
+from engram.ranking.weights import APPROVERS, AUTHORS, REVIEWERS
+from tests.support.command import column
+
+
+def handles(engram, people):
+    known = {row["id"]: row["person"] for row in everyone(engram.inquire())}
+    return [known[person] for person in people]
+
+
+def test_every_backtest_runs_is_written_and_is_kept_in_the_graph(busy_shop, home):
+    answer = busy_shop.eval("all", output="result.json")
+    scores = {(row["task"], row["method"]): row["hit@1"] for row in answer.rows if row["slice"] == "all"}
+    for task in ("reviewers", "approvers", "authors", "routing people"):
+        assert scores[task, "engram"] > 85 > 70 > scores[task, "busiest, 365 days"]
+    assert scores["routing labels", "engram"] > 80 > scores["routing labels", "most common"]
+    assert {method for task, method in scores if task == "reviewers"} >= {"random from OWNERS", "approvals by rule"}
+    assert {"last year", "frozen yearly", "no nearby history"} <= {row["slice"] for row in answer.rows}
+    assert ("heirs", "KNOWS and activity") in scores
+    assert json.loads((home / "result.json").read_text())["rows"] == answer.rows
+    assert busy_shop.evaluations(every_slice=True).rows == answer.rows
+    busy_shop.eval("authors", as_of="2021-06-01")
+    assert busy_shop.evaluations().summary.count("Authors:") == 1
+    assert busy_shop.evaluations(every_slice=True).rows == answer.rows
+
+
+def test_a_project_with_nothing_to_measure_says_why(engram, repository):
+    repository.commit("a.py")
+    engram.build([repository], offline=True)
+    answer = engram.eval("all")
+    assert (answer.status, answer.summary.count("cannot be evaluated")) == ("no_evidence", 5)
+    assert engram.evaluations().status == "no_evidence"
+    for arguments in ({"output": "missing/result.json"}, {"output": str(engram.store.path)}, {"data": "x.json"}):
+        with pytest.raises(BadInput):
+            engram.eval("authors", **arguments)
+
+
+def test_a_departure_and_its_heir_are_found_by_rule(busy_shop):
+    (found,) = heirs.successions(History(busy_shop.inquire()))
+    assert handles(busy_shop, [found.leaver, *found.heirs]) == ["fay", "eve"]
+    assert found.work.parts[0].path == "shop:src/export"
+
+
+def peek_at_the_future(monkeypatch):
+    def gather(past, work, barred=()):
+        return features.gather(past, work._replace(at=work.at + 30 * clock.DAY), barred)
+
+    monkeypatch.setattr(replay, "gather", gather)
+
+
+def fit_to_the_future(monkeypatch):
+    fit = Teacher.fit
+    monkeypatch.setattr(Teacher, "fit", lambda self, task, until: fit(self, task, until + clock.YEAR))
+
+
+def ask_after_landing(monkeypatch):
+    monkeypatch.setattr(replay, "opening", lambda past, change: past.changes[change].at)
+
+
+def rank_at_the_end(monkeypatch):
+    monkeypatch.setattr(heirs, "rank", lambda past, work, *rest: rank(past, work._replace(at=int(past.at[-1])), *rest))
+
+
+@pytest.mark.parametrize(
+    ("plant", "name"),
+    [
+        (peek_at_the_future, "reviewers"),
+        (fit_to_the_future, "reviewers"),
+        (ask_after_landing, "authors"),
+        (rank_at_the_end, "heirs"),
+    ],
+)
+def test_a_planted_leak_is_refused(busy_shop, monkeypatch, plant, name):
+    plant(monkeypatch)
+    with pytest.raises(EngramError, match="the evaluation is refused"):
+        busy_shop.eval(name)
+
+
+def assert_reviewers_are_replayed(engram, history, change):
+    """Returns what the live tool was given, and the replay's picks."""
+    work = case_of(history.past, history.book, change).work
+    weights = {task: history.weights(task, work.at) for task in (REVIEWERS, APPROVERS)}
+    picks = replay.engram_picks(history.past, work, weights, history.barred(work.at))
+    paths = [part.path for part in work.parts]
+    asked = {"author": handles(engram, work.authors)[0], "as_of": clock.iso(work.at), "limit": 10}
+    for method, picked in picks[REVIEWERS].items():
+        live = engram.reviewers(paths, title=work.title, spread=method == replay.SPREAD, **asked)
+        assert column(live) == handles(engram, picked)
+    return paths, asked, picks
+
+
+@pytest.mark.parametrize("change", [40, 110, 148])
+def test_the_replay_and_the_live_tools_rank_alike(busy_shop, change):
+    paths, asked, picks = assert_reviewers_are_replayed(busy_shop, History(busy_shop.inquire()), change)
+    assert column(busy_shop.deciders(paths, **asked))[0] == handles(busy_shop, picks[APPROVERS]["engram"])[0]
+
+
+def test_the_replay_and_live_routing_and_heirs_rank_alike(busy_shop):
+    history = History(busy_shop.inquire())
+    archive = Archive(history.past, read_issues(history.inquiry, history.now))
+    issue, moment = archive.issues[-1], archive.issues[-1].at - 1
+    _, picks = routing.engram_picks(archive, history.book, issue, moment, history.weights(AUTHORS, moment), ())
+    live = busy_shop.route("1148", as_of=clock.iso(moment), limit=10).totals
+    assert [f"shop:{path}" for path in live["paths"]] == picks[routing.FILES]
+    assert live["people"] == handles(busy_shop, picks[routing.PEOPLE][:3])
+    assert live["labels"] == picks[routing.LABELS][:1]
+
+    (left,), (trial,) = heirs.successions(history), heirs.heir_trials(history)
+    live = likely_heirs(busy_shop.inquire(clock.iso(left.work.at)), ["shop:src/export"], ["fay"], 10)
+    assert [heir.person for heir in live["shop:src/export"]] == handles(busy_shop, trial.picks["engram"])
+
+
+def test_they_rank_alike_where_the_live_tool_reads_only_part_of_a_real_history(data, tmp_path):
+    with Engram(db=tmp_path / "black.db") as engram:
+        engram.build([data / "black"], offline=True)
+        history = History(engram.inquire())
+        past = history.past
+        cases = [each for each in range(2000, len(past.changes)) if is_case(past, each)]
+        alone = [each for each in cases if len(case_of(past, history.book, each).work.authors) == 1]
+        for change in alone[-21::10]:
+            assert_reviewers_are_replayed(engram, history, change)

@@ -1,0 +1,74 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from engram.governance.graph_rules import load_rulebook
+from engram.ranking.fitted import weights_then
+from engram.ranking.fitting import Example, Teacher, best_weights
+from engram.ranking.graph_past import whole_past
+from engram.ranking.model import feature_names
+from engram.ranking.routing import FEATURE_NAMES
+from engram.ranking.weights import FITTED_TASKS, HEIRS, REVIEWERS, UNREVIEWED, checkpoint, fixed_weights
+from tests.support.busy_shop import write_history
+from tests.support.command import column
+from tests.support.rebuilding import differences_from_a_fresh_build
+
+
+def test_checkpoints_are_five_percent_apart():
+    reached = sorted({checkpoint(changes) for changes in range(3000)})
+    assert reached[:3] == [0, 100, 105]
+    assert all(1.05 <= later / earlier < 1.06 for earlier, later in pairwise(reached[1:]))
+
+
+def test_the_fit_finds_the_weights_that_made_the_choices():
+    chance, truth = np.random.default_rng(0), np.array([2.0, -1.0, 0.0])
+    examples = []
+    for features in chance.normal(size=(3000, 6, 3)):
+        chosen = (features @ truth + chance.gumbel(size=6)).argmax()
+        examples.append(Example(features, np.arange(6) == chosen))
+    assert best_weights(examples, np.zeros(3), 0.1) == pytest.approx(truth, abs=0.15)
+    assert best_weights(examples, np.ones(3), 1e9) == pytest.approx(np.ones(3), abs=1e-3)
+
+
+@pytest.mark.parametrize("task", [*FITTED_TASKS, UNREVIEWED, HEIRS, *FEATURE_NAMES])
+def test_the_fixed_weights_name_real_features_and_none_counts_against(task):
+    weights = fixed_weights(task).values
+    assert weights.keys() <= set(FEATURE_NAMES.get(task) or feature_names(task))
+    assert min(weights.values()) >= 0
+
+
+@pytest.mark.parametrize("task", FITTED_TASKS)
+def test_the_build_fits_from_the_store_what_the_graph_would_give(busy_shop, task):
+    inquiry = busy_shop.inquire()
+    stored = weights_then(inquiry, task)
+    afresh = Teacher(whole_past(inquiry), load_rulebook(inquiry, ever=True)).fit(task, stored.until)
+    assert stored.cases == afresh.cases > 100
+    assert stored.values == pytest.approx(afresh.values, abs=2e-4)
+
+
+def test_a_past_day_gets_weights_that_saw_nothing_later(busy_shop):
+    inquiry = busy_shop.inquire("2023-03-01")
+    assert 0 < weights_then(inquiry, REVIEWERS).until <= inquiry.as_of
+    assert weights_then(busy_shop.inquire("2022-01-01"), REVIEWERS) == fixed_weights(REVIEWERS)
+
+
+def test_deciders_are_ordered_by_the_fitted_ranker(busy_shop):
+    answer = busy_shop.deciders(["src/search/facet.py"], author="cy")
+    assert column(answer) == ["dee", "ben"]
+    assert answer.rows[0]["score"] > 0.9
+
+
+def test_it_is_fitted_again_only_at_the_next_checkpoint_or_when_threads_arrive(engram, tmp_path):
+    repository, threads = write_history(tmp_path, changes=103)
+    engram.build([repository], offline=True)
+    assert weights_then(engram.inquire(), REVIEWERS).cases == 0
+    seen = []
+    for _ in range(3):
+        engram.build([repository], threads=str(threads), offline=True)
+        seen.append((engram.store.revisions(1)["weights"], weights_then(engram.inquire(), REVIEWERS)))
+        if len(seen) < 3:
+            repository.commit("README.md")
+    assert seen[0] == seen[1]
+    assert 0 < seen[1][1].until < seen[2][1].until
+    assert not differences_from_a_fresh_build(engram, repository, threads=str(threads))
