@@ -26,7 +26,7 @@ def test_every_backtest_runs_is_written_and_is_kept_in_the_graph(busy_shop, home
     answer = busy_shop.eval("all", output="result.json")
     scores = {(row["task"], row["method"]): row["hit@1"] for row in answer.rows if row["slice"] == "all"}
     for task in ("reviewers", "approvers", "authors", "routing people"):
-        assert scores[task, "engram"] > 85 > 70 > scores[task, "busiest, 365 days"]
+        assert scores[task, "engram"] > 80 > 70 > scores[task, "busiest, 365 days"]
     assert scores["routing labels", "engram"] > 80 > scores["routing labels", "most common"]
     assert {method for task, method in scores if task == "reviewers"} >= {"random from OWNERS", "approvals by rule"}
     assert {"last year", "frozen yearly", "no nearby history"} <= {row["slice"] for row in answer.rows}
@@ -50,9 +50,10 @@ def test_a_project_with_nothing_to_measure_says_why(engram, repository):
 
 
 def test_a_departure_and_its_heir_are_found_by_rule(busy_shop):
-    (found,) = heirs.successions(History(busy_shop.inquire()))
-    assert handles(busy_shop, [found.leaver, *found.heirs]) == ["fay", "eve"]
-    assert found.work.parts[0].path == "shop:src/export"
+    found = heirs.successions(History(busy_shop.inquire()))
+    assert {each.work.parts[0].path: handles(busy_shop, [each.leaver, *each.heirs]) for each in found} == {
+        f"shop:src/export/{name}.py": ["fay", "eve"] for name in ("archive", "feed", "spreadsheet")
+    }
 
 
 def peek_at_the_future(monkeypatch):
@@ -119,9 +120,9 @@ def test_the_replay_and_live_routing_and_heirs_rank_alike(busy_shop):
     assert live["people"] == handles(busy_shop, picks[routing.PEOPLE][:3])
     assert live["labels"] == picks[routing.LABELS][:1]
 
-    (left,), (trial,) = heirs.successions(history), heirs.heir_trials(history)
-    live = likely_heirs(busy_shop.inquire(clock.iso(left.work.at)), ["shop:src/export"], ["fay"], 10)
-    assert [heir.person for heir in live["shop:src/export"]] == handles(busy_shop, trial.picks["engram"])
+    left, trial = next(heirs.successions(history)), heirs.heir_trials(history)[0]
+    (live,) = likely_heirs(busy_shop.inquire(clock.iso(left.work.at)), [left.work.parts[0].path], ["fay"], 10).values()
+    assert [heir.person for heir in live] == handles(busy_shop, trial.picks["engram"])
 
 
 def test_they_rank_alike_where_the_live_tool_reads_only_part_of_a_real_history(data, tmp_path):

@@ -83,6 +83,12 @@ class Signatures:
         return self._stored[identity]
 
 
+def login_in(address: str) -> str:
+    """The login that a no-reply address spells out, or ''."""
+    no_reply = _GITHUB_NO_REPLY.fullmatch(address.strip().lower())
+    return no_reply[2] if no_reply else ""
+
+
 def clean_name(name: str) -> str:
     """A name without the address that some people put in it, or the mark that Aider adds."""
     name = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", name).removesuffix(" (aider)")

@@ -5,7 +5,6 @@ took part in, of that likeness, faded by age: one sum for each likeness, role an
 """
 
 import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
@@ -173,9 +172,7 @@ def _folder_shares(past: Past, work: Work) -> tuple[Floats, Floats]:
 def _match_titles(past: Past, title: str, likeness: Floats, recent: int, end: int) -> None:
     whole = 0.0
     for word in title_words(title):
-        changes = past.changes_by_word.get(word, [])
-        changes = changes[bisect_left(changes, recent) : bisect_left(changes, end)]
-        if changes:
+        if changes := past.titled(word, recent, end):
             rarity = math.log((end - recent + 1) / len(changes)) ** 2
             likeness[np.array(changes) - recent] += rarity
             whole += rarity

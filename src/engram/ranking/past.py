@@ -1,6 +1,5 @@
 """A stretch of a project's history as arrays, from which any moment within it can be looked at."""
 
-import posixpath
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -98,6 +97,9 @@ class Past:
         self.change_index = _numbered(change.id for change in self.changes)
         self._index_acts(records.acts)
         self._index_files(records.touches, records.places)
+        # Negated, so that they are in order as earlier changes are added.
+        self._by_word: dict[str, list[int]] = defaultdict(list)
+        self._titles_from = len(self.changes)
 
     def _index_acts(self, acts: Sequence[Sequence[Any]]) -> None:
         authored = {(change_id, person) for change_id, edge, person, _ in acts if edge == "AUTHORED"}
@@ -210,14 +212,14 @@ class Past:
                 below[ancestor].append(index)
         return {folder: np.array(indexes, dtype=np.intp) for folder, indexes in below.items()}
 
-    @cached_property
-    def changes_by_word(self) -> dict[str, list[int]]:
-        """For each word, the changes that have it in their title, in order."""
-        found: dict[str, list[int]] = defaultdict(list)
-        for index, change in enumerate(self.changes):
-            for word in title_words(change.title):
-                found[word].append(index)
-        return dict(found)
+    def titled(self, word: str, first: int, end: int) -> list[int]:
+        """The changes of a run that have a word in their title. Only the titles that are asked about are indexed."""
+        for index in reversed(range(first, self._titles_from)):
+            for each in title_words(self.changes[index].title):
+                self._by_word[each].append(-index)
+        self._titles_from = min(first, self._titles_from)
+        latest_first = self._by_word.get(word, [])
+        return [-each for each in latest_first[bisect_right(latest_first, -end) : bisect_right(latest_first, -first)]]
 
 
 def changes_to_fit(times: Sequence[int]) -> int:
@@ -234,7 +236,7 @@ def title_words(title: str) -> list[str]:
 def folder_of(path: str) -> str:
     """The Directory id of a "repository:path"."""
     repository, _, inside = path.partition(":")
-    return f"{repository}:{posixpath.dirname(inside)}"
+    return f"{repository}:{inside.rpartition('/')[0]}"
 
 
 def lineage(folder: str) -> list[str]:

@@ -84,9 +84,9 @@ def _named_author(inquiry: Inquiry, spelling: str) -> set[int]:
 
 
 def _people_behind(session: Session, inquiry: Inquiry, authors: list[Author]) -> set[int]:
-    """By address where the store has met it, and otherwise by name."""
+    """By address where the store has met it, and otherwise by login or name."""
     from engram.governance.accounts import ADDRESS_MARK, people_by_name
-    from engram.history.signatures import Signatures
+    from engram.history.signatures import Signatures, login_in
 
     project, people, unmet = session.asked_project(), set(), authors
     if project.id != NOT_STORED:
@@ -95,6 +95,6 @@ def _people_behind(session: Session, inquiry: Inquiry, authors: list[Author]) ->
         people = {person[0] for person in found.values() if person}
         unmet = [each for each, person in found.items() if not person]
     for each in unmet:
-        if not isinstance(named := find_person(inquiry, each.name), Unresolved):
+        if not isinstance(named := find_person(inquiry, login_in(each.address) or each.name), Unresolved):
             people.add(named["id"])
     return people

@@ -1,0 +1,31 @@
+"""Runs every backtest on the public projects, and writes the result files and the figures in the docs."""
+
+import json
+
+from engram import Answer
+from engram.evaluation import heirs, results
+from engram.evaluation.history import History
+from engram.evaluation.scoring import Trial, table
+from engram.ranking.weights import HEIRS, Weights, fixed_weights
+from evaluations import figures
+from evaluations.fit_weights import HELD_OUT_HEIRS
+from evaluations.projects import EVERY, MAIN, RESULTS, WITH_THREADS, built, store_from_arguments
+
+
+def main(db: str) -> None:
+    held_out = json.loads(HELD_OUT_HEIRS.read_text())
+    pooled: list[Trial] = []
+    for number, (name, engram) in enumerate(built(db, EVERY)):
+        if name in (*MAIN, *WITH_THREADS):
+            engram.eval("all", output=str(RESULTS / f"{name}.json"))
+        weights = Weights(HEIRS, held_out[name]) if name in held_out else fixed_weights(HEIRS)
+        for trial in heirs.heir_trials(History(engram.inquire()), weights):
+            pooled.append(trial._replace(slices={*trial.slices, name}, group=trial.group * len(EVERY) + number))
+    rows = table(HEIRS, pooled, (*heirs.SLICES, *EVERY), (1, 2))
+    summary = "Heirs, pooled. Each project is ranked with weights that were fitted to the others."
+    results.write(Answer(summary=summary, rows=rows), RESULTS / "heirs.json")
+    figures.main()
+
+
+if __name__ == "__main__":
+    main(store_from_arguments(__doc__))
