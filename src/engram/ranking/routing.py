@@ -1,6 +1,6 @@
 """From a new issue's text to its likely files, people and labels. The live tool and the replay both call this."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -102,17 +102,18 @@ def closest_issues(matches: Matches, most: int) -> list[int]:
 
 def label_shares(archive: Archive, matches: Matches, moment: int) -> dict[str, float]:
     """The share of the closest issues that has each label, where the closer and newer count for more."""
-    votes: Counter[str] = Counter()
+    votes: dict[str, float] = defaultdict(float)
     whole = 0.0
     for number in closest_issues(matches, _NEIGHBOURS):
         issue = archive.issues[number]
         if issue.labels:
             vote = matches.issues[number] ** 2 * np.exp(min(0, issue.at - moment) / (2 * YEAR))
-            votes.update(dict.fromkeys(issue.labels, vote))
+            for label in issue.labels:
+                votes[label] += vote
             whole += vote
     first, end = archive.at.searchsorted([moment - YEAR, moment], side="right")
     usual = [issue.labels for issue in archive.issues[first:end] if issue.labels] if whole else []
     for label, issues in Counter(label for labels in usual for label in labels).items():
         votes[label] += _USUAL_LABELS * whole * issues / len(usual)
     whole *= 1 + _USUAL_LABELS * bool(usual)
-    return {label: float(vote / whole) for label, vote in votes.most_common()}
+    return {label: float(vote / whole) for label, vote in sorted(votes.items(), key=lambda item: -item[1])}
