@@ -3,13 +3,14 @@
 import json
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from engram.core.clock import FOREVER
 from engram.decisions.docs import DOCS
 from engram.decisions.places import Place, Places
+from engram.decisions.topics import topic_words
 from engram.graph.layer import Edges, Layer, Nodes, Table
 from engram.history.kinds import CODE
 from engram.history.layers import IN_PROJECT
@@ -35,6 +36,8 @@ _COSMETIC = re.compile(
 _FEWEST_TOGETHER, _LEAST_SHARE = 3, 0.2
 # To name a folder of more modules than this is not to describe them.
 _WIDEST_FOLDER = 8
+# A word that more of the docs than this dwell on is the project's subject, and not any one doc's.
+_WIDEST_SUBJECT = 0.12
 
 
 def _docs(store: Store, project: Project) -> Iterator[Table]:
@@ -48,10 +51,14 @@ def _docs(store: Store, project: Project) -> Iterator[Table]:
     describes: list[tuple[Any, ...]] = []
     dead: dict[str, list[tuple[Any, ...]]] = {"File": [], "Directory": []}
     names = tree.places.names
+    spread = Counter(subject for *_, subjects in docs for subject in subjects.split())
+    everywhere = {subject for subject, number in spread.items() if number > max(3, _WIDEST_SUBJECT * len(docs))}
+    everywhere |= {root for each in names.repositories.values() for root, _ in topic_words(each.name)}
     for doc, repository_id, path, since, mentions, subjects in docs:
         times = tuple(sorted({since, *edits[doc].values()}))
         shown = (names.repository(repository_id), path, names.path(repository_id, path))
-        nodes.append((doc, *shown, times, tuple(subjects.split()), since, FOREVER))
+        own = tuple(each for each in subjects.split() if each not in everywhere)
+        nodes.append((doc, *shown, times, own, _headline(path), since, FOREVER))
         named: set[str] = set()
         for target, places in tree.named(repository_id, path, json.loads(mentions)):
             named |= tree.code_modules(places)
@@ -68,10 +75,17 @@ def _docs(store: Store, project: Project) -> Iterator[Table]:
             met = together.get(module, [])
             start = since if module in named else met[_FEWEST_TOGETHER - 1]
             describes.append((doc, names.path_id(repository_id, module), start, module in named, len(met)))
-    yield Nodes("Doc", ("repository", "path", "name", "edits", "subjects", "valid_from", "valid_to"), nodes)
+    yield Nodes("Doc", ("repository", "path", "name", "edits", "subjects", "headline", "valid_from", "valid_to"), nodes)
     yield Edges("Doc", "DESCRIBES", "Module", ("valid_from", "named", "together"), describes)
     for label, rows in dead.items():
         yield Edges("Doc", "NAMES", label, ("path", "gone_at"), rows)
+
+
+def _headline(path: str) -> tuple[str, ...]:
+    """The stems of what a doc is named for: its file, or the folder whose front page it is."""
+    folder, name = posixpath.split(posixpath.splitext(path)[0])
+    name = posixpath.basename(folder) if name.lower().strip("_") in ("readme", "index") else name
+    return tuple(root for root, _ in topic_words(name.replace("_", " ")))
 
 
 class _Tree:
@@ -86,6 +100,7 @@ class _Tree:
         for file_id, owner, path, *_, end in files:
             if end == FOREVER and file_id in self._code:
                 self._by_name[owner, posixpath.basename(path)].append(path)
+        self._names = Counter((owner, posixpath.basename(path)) for _, owner, path, *_ in files)
         self._modules_of: dict[int, set[str]] = {}
 
     def named(self, repository_id: int, doc: str, mentions: list[str]) -> Iterator[tuple[str, list[Place]]]:
@@ -97,10 +112,15 @@ class _Tree:
                 for path in self._readings(repository_id, doc, mention)
                 if (places := self.places.at_path.get((repository_id, path)) or self.places.under(repository_id, path))
             ]
-            if known:
+            if known and not self._is_an_example(repository_id, mention, known):
                 path, places = max(known, key=lambda each: max(place.gone_at for place in each[1]))
                 found[path] = places
         yield from found.items()
+
+    def _is_an_example(self, repository_id: int, mention: str, known: list[tuple[str, list[Place]]]) -> bool:
+        """Prose that names a `tests/conftest.py` which is gone, where many files are so named, means the reader's."""
+        gone = all(place.gone_at < FOREVER for _, places in known for place in places)
+        return gone and mention[0] not in "./" and self._names[repository_id, posixpath.basename(mention)] > 2
 
     def _readings(self, repository_id: int, doc: str, mention: str) -> list[str]:
         beside, from_root = (
@@ -139,4 +159,4 @@ class _Tree:
         return {module: sorted(met) for module, met in times.items() if len(met) >= enough}
 
 
-DOC_LAYER = Layer("docs", (DOCS, HISTORY), _docs)
+DOC_LAYER = Layer("docs", (DOCS, HISTORY), _docs, version=2)

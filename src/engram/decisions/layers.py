@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from engram.core.clock import FOREVER
-from engram.core.words import stem, terms
+from engram.core.words import terms
 from engram.decisions.doc_layer import DOC_LAYER
 from engram.decisions.places import Places
 from engram.decisions.record import DECISIONS, Decision, stored_decisions, verdicts
@@ -43,7 +43,6 @@ def _decisions(store: Store, project: Project) -> Iterator[Table]:
     change_ids = {(repository_id, sha): change_id for repository_id, sha, change_id, _ in changes}
     made_in = [(each.id, change_ids.get((each.repository_id, each.landed_as))) for each in kept]
     yield Edges("Decision", "DECIDED_IN", "Change", (), made_in)
-    yield from _topics(kept)
     yield from _affected(Places(store, project.id), everything, {each.id for each in kept})
 
 
@@ -66,15 +65,15 @@ def _node(decision: Decision, verdict: str | None, validity: Validity) -> tuple[
     )  # fmt: skip
 
 
-def _topics(decisions: list[Decision]) -> Iterator[Table]:
+def _topics(store: Store, project: Project) -> Iterator[Table]:
+    said = verdicts(store, project.id)
+    decisions = [each for each in stored_decisions(store, project.id) if said.get(each.id) != "rejected"]
     named = name_topics({each.id: f"{each.title} {each.statement}" for each in decisions})
     first_seen: dict[str, int] = {}
     for decision in decisions:
         for topic in named[decision.id]:
             first_seen.setdefault(topic, decision.valid_from)
-    yield Nodes(
-        "Topic", ("name", "stem", "valid_from"), [(topic, topic, stem(topic), at) for topic, at in first_seen.items()]
-    )
+    yield Nodes("Topic", ("name", "valid_from"), [(topic, topic, at) for topic, at in first_seen.items()])
     yield Edges("Decision", "ABOUT", "Topic", (), [(key, topic) for key, topics in named.items() for topic in topics])
 
 
@@ -104,5 +103,9 @@ def _affected(places: Places, decisions: list[Decision], kept: set[str]) -> Iter
     yield Edges("Decision", "AFFECTS", "Module", (), modules)
 
 
-LAYERS = (Layer("decisions", (DECISIONS, history.HISTORY, history.IDENTITY), _decisions, version=2), DOC_LAYER)
+LAYERS = (
+    Layer("decisions", (DECISIONS, history.HISTORY, history.IDENTITY), _decisions, version=3),
+    Layer("topics", (DECISIONS,), _topics),
+    DOC_LAYER,
+)
 DERIVATIONS: tuple[Derivation, ...] = ()

@@ -7,6 +7,7 @@ from engram.core import clock
 from engram.core.answer import Answer, Node, Row
 from engram.core.text import count, shorten
 from engram.decisions.lookup import IN_FORCE, decision_node
+from engram.decisions.topics import topic_words
 from engram.graph.inquiry import Inquiry
 from engram.history.scope import Scope, Unresolved, find_scope
 
@@ -30,14 +31,14 @@ MATCH (doc)-[describes:DESCRIBES]->(module:Module) WHERE describes.valid_from <=
 WITH doc, edited, module
 MATCH (module)<-[:AFFECTS]-(decision:Decision)
 WHERE decision.valid_from > edited AND {IN_FORCE} AND NOT decision.origin IN ['proposal', 'interview']
-WITH doc, decision, collect(module.name) AS modules
-MATCH (decision)-[:ABOUT]->(topic:Topic)
-WITH doc, decision, modules, count(topic) AS topics,
-     collect(CASE WHEN topic.stem IN doc.subjects THEN topic.name END) AS covered
-WHERE size(covered) > 0
 RETURN doc.id AS doc, decision.id AS id, decision.title AS statement, decision.url AS url, decision.at AS at,
-       modules, topics, covered
-ORDER BY size(covered) DESC, at DESC, id"""
+       collect(module.name) AS modules
+ORDER BY at DESC, id"""
+
+_SUBJECTS = """
+UNWIND $docs AS id
+MATCH (doc:Doc {id: id})
+RETURN doc.id AS id, doc.subjects AS subjects, doc.headline AS headline"""
 
 _DESCRIBED = """
 MATCH (doc:Doc)-[describes:DESCRIBES]->(module:Module)
@@ -51,6 +52,8 @@ RETURN doc.id AS doc, names.path AS path, names.gone_at AS at,
        CASE WHEN target:File AND $as_of < target.valid_to THEN target.name END AS now
 ORDER BY path"""
 
+# The share of a decision's telling words that a doc must dwell on.
+_LEAST_COVERED = 0.25
 _MOST_TRACED = 3
 
 
@@ -103,16 +106,29 @@ def _lies_in(doc: Row, scope: Scope) -> bool:
 def _stale_among(inquiry: Inquiry, docs: list[Row]) -> list[Row]:
     if not docs:
         return []
-    missed: dict[int, list[Row]] = defaultdict(list)
+    missed = _missed(inquiry, docs)
     dead: dict[int, list[Row]] = defaultdict(list)
-    for row in inquiry.rows(_MISSED, docs=[[doc["id"], doc["edited"]] for doc in docs]):
-        # One word in common may be chance, unless the decision is about little else.
-        if 2 * len(row["covered"]) >= row["topics"]:
-            missed[row["doc"]].append(row)
     for row in inquiry.rows(_DEAD_PATHS):
         dead[row["doc"]].append({"path": row["path"], "now": row["now"], "since": clock.iso(row["at"])})
     rows = [_row(doc, missed[doc["id"]], dead[doc["id"]]) for doc in docs if missed[doc["id"]] or dead[doc["id"]]]
     return sorted(rows, key=lambda row: (-row["newer_decisions"] - len(row["dead_paths"]), row["path"]))
+
+
+def _missed(inquiry: Inquiry, docs: list[Row]) -> dict[int, list[Row]]:
+    """For each doc, the later decisions on its code whose topic it covers; the closest first."""
+    later = inquiry.rows(_MISSED, docs=[[doc["id"], doc["edited"]] for doc in docs])
+    about = {row["id"]: row for row in inquiry.rows(_SUBJECTS, docs=sorted({row["doc"] for row in later}))}
+    missed: dict[int, list[Row]] = defaultdict(list)
+    for row in later:
+        doc, words = about[row["doc"]], dict(topic_words(row["statement"]))
+        shared = words.keys() & doc["subjects"]
+        # One word in common may be chance, unless the doc is named for it.
+        weight = len(shared) + len(shared & set(doc["headline"]))
+        if weight >= max(2, _LEAST_COVERED * len(words)):
+            missed[row["doc"]].append({**row, "covered": [words[each] for each in shared], "weight": weight})
+    for rows in missed.values():
+        rows.sort(key=lambda row: -row["weight"])
+    return missed
 
 
 def _row(doc: Row, missed: list[Row], dead: list[Row]) -> Row:

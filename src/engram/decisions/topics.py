@@ -30,6 +30,8 @@ _WORD = re.compile(r"[^\W\d_]\w{2,40}")
 _TOPICS_PER_DECISION = 3
 # A word in more of the decisions than this tells none apart.
 _WIDEST_SHARE = 0.2
+# Among fewer decisions than this, a topic may well have only one.
+_FEW_DECISIONS = 30
 
 
 def topic_words(text: str) -> list[tuple[str, str]]:
@@ -58,7 +60,7 @@ def name_topics(texts: Mapping[str, str]) -> dict[str, list[str]]:
     worth = {
         root: math.log(1 + len(texts) / number) * (repeated[root] + 0.3) / (number + 3)
         for root, number in spread.items()
-        if 1 < number <= widest
+        if number <= widest and (number > 1 or len(texts) < _FEW_DECISIONS)
     }
     return {
         key: [
