@@ -27,6 +27,8 @@ _ABOUT_THE_CHANGE = re.compile(
     r"(?:by|in|here)|no functional|release note|see #|i )\b|^(?:part of|related|relates|depends|based on|fix|resolve)"
 )
 _ENABLES = re.compile(r"(?:\w+ ){1,3}(?:allow|enable|let)")
+# What may and may not be done is a rule of the project, once reviewers have argued over it.
+_PERMITS = re.compile(r"(?:allow|permit|prevent|force|disable|drop)(?: \S+){4}")
 _STATES = re.compile(r"\b(?:is|are|was|were|has|have|can|cannot|does|will|would)\b|n't\b|'s\b")
 _SENTENCES_OF_GROUNDS = 3
 _LONGEST_QUOTE = 500
@@ -134,6 +136,8 @@ def _from_sentences(passage: Passage, title: str, said: list[Sentence]) -> Itera
             if earlier and earlier.paragraph == sentence.paragraph and is_readable(earlier.text):
                 span, parts = [earlier, *span], [earlier.text, *parts]
             elif earlier:
+                continue
+            if leans_back(parts[0]) and title.startswith("Merge "):
                 continue
             if leans_back(parts[0]):
                 parts.insert(0, f"{title}.")

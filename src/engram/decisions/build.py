@@ -1,22 +1,24 @@
 """The build step of this subject: read the changes and docs that are new."""
 
-from engram.decisions import docs, extractor
-from engram.decisions.readings import Reader, read_changes
 from engram.history.build import Build
 from engram.history.topics import HISTORY, THREADS
 
-_RULES = Reader("rules", extractor.VERSION, extractor.read)
+# Raise one when the same text would be read differently, so that it is at the next build.
+_RULES_VERSION, _DOCS_VERSION = 3, 2
 
 
 def update(build: Build) -> None:
     store, project_id = build.store, build.project.id
     revisions = store.revisions(project_id)
     for repository, checkout in build.checkouts:
-        stamp = f"{_RULES.version} {docs.VERSION} {repository.head} {revisions.get(HISTORY)} {revisions.get(THREADS)}"
+        stamp = f"{_RULES_VERSION} {_DOCS_VERSION} {repository.head} {revisions.get(HISTORY)} {revisions.get(THREADS)}"
         if stamp != store.value("SELECT stamp FROM decisions_read WHERE repository_id = ?", (repository.id,)):
+            from engram.decisions import docs, extractor
+            from engram.decisions.readings import Reader, read_changes
+
             with store.writing():
-                read_changes(build, repository, _RULES)
-                docs.read_docs(store, repository, checkout)
+                read_changes(build, repository, Reader("rules", _RULES_VERSION, extractor.read))
+                docs.read_docs(store, repository, checkout, _DOCS_VERSION)
                 store.execute("REPLACE INTO decisions_read VALUES (?, ?)", (repository.id, stamp))
     if build.options.llm:
         from engram.decisions.llm_extractor import read_threads

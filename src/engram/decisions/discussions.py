@@ -103,9 +103,15 @@ class Discussions:
         self._remote = repository.remote
         self._people = counted_people(store, repository.project_id)
         self.changes = list(map(Landed._make, store.rows(_CHANGES, (repository.id,))))
+        self._commits: dict[str, tuple[int, str]] = {}
         self._threads: dict[int, list[_Thread]] = defaultdict(list)
         for change_id, *thread in store.rows(_THREADS, (repository.id,)):
             self._threads[change_id].append(_Thread(*thread))
+
+    def load_messages(self) -> None:
+        """All at once, which is faster where most will be asked for."""
+        sql = "SELECT sha, author_id, message FROM commits WHERE repository_id = ?"
+        self._commits = {row[0]: row[1:] for row in self._store.rows(sql, (self._repository.id,))}
 
     def stamp(self, change: Landed) -> str:
         """Differs when there is something else to read."""
@@ -137,7 +143,7 @@ class Discussions:
         # A merge commit's message repeats the pull request's description.
         landing = [] if threads and change.kind == "merge" else [change.sha]
         for sha in (*landing, *change.commits.split()):
-            for author_id, message in self._store.rows(_COMMIT, (self._repository.id, sha)):
+            for author_id, message in self._commit(sha):
                 # Whoever merges is not who wrote the description that the message holds.
                 writer = self._writer(change) if sha == change.sha and change.kind == "merge" else author_id
                 if person := self._people.get(writer):
@@ -145,5 +151,8 @@ class Discussions:
                     yield Passage(f"commit:{sha}", "commit", message, url, writer, person)
 
     def _writer(self, merge: Landed) -> int:
-        first = self._store.rows(_COMMIT, (self._repository.id, merge.commits.partition(" ")[0] or merge.sha))
-        return int(first[0][0])
+        return self._commit(merge.commits.partition(" ")[0] or merge.sha)[0][0]
+
+    def _commit(self, sha: str) -> list[tuple[int, str]]:
+        known = self._commits.get(sha)
+        return [known] if known else self._store.rows(_COMMIT, (self._repository.id, sha))

@@ -7,6 +7,7 @@ from collections import Counter
 
 from engram.core.redaction import redact
 from engram.core.text import decode_file
+from engram.decisions.record import DOCS
 from engram.decisions.topics import topic_words
 from engram.history.kinds import DOC
 from engram.sources.git.checkout import Checkout
@@ -15,10 +16,6 @@ from engram.sources.proposals.kep import is_kep
 from engram.store.database import Store
 from engram.store.projects import Repository
 
-# The topic under which writes to docs are counted.
-DOCS = "docs"
-# Raise it when the same doc would be read differently.
-VERSION = 1
 # In bytes: a shorter doc is a stub, and a longer one is read only so far.
 SHORTEST, LONGEST = 200, 500_000
 
@@ -42,13 +39,13 @@ _MOST_SUBJECTS = 25
 _BLOBS_PER_CALL = 200
 
 
-def read_docs(store: Store, repository: Repository, checkout: Checkout) -> None:
+def read_docs(store: Store, repository: Repository, checkout: Checkout, version: int) -> None:
     sql = "SELECT DISTINCT path FROM files WHERE repository_id = ? AND kind = ?"
     paths = [path for (path,) in store.rows(sql, (repository.id, DOC)) if _is_kept_current(path)]
     tree = checkout.tree() if paths else {}
     proposals = {posixpath.dirname(path) for path in tree if is_kep(path)}
     stamps = {
-        path: f"{tree[path][0]} {VERSION}"
+        path: f"{tree[path][0]} {version}"
         for path in paths
         if path in tree and posixpath.dirname(path) not in proposals
     }

@@ -9,8 +9,6 @@ from engram.decisions.discussions import Discussion, Finding
 from engram.decisions.remarks import in_remarks
 from engram.decisions.reverts import find_revert
 
-# Raise it when the same text would be read differently, so that it is at the next build.
-VERSION = 2
 # Comments by reviewers on the lines of a change.
 _DEBATE = 2
 

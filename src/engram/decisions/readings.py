@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engram.decisions.discussions import Discussion, Discussions, Finding, Landed
 from engram.decisions.places import Places
-from engram.decisions.record import Decision, replace_decisions, verdicts
+from engram.decisions.record import MOST_PATHS, Decision, replace_decisions, verdicts
 from engram.decisions.reverts import UNEXPLAINED
 from engram.decisions.supersession import Precedents
 from engram.decisions.topics import overlap
@@ -20,7 +20,6 @@ SELECT file_id, kind FROM touches JOIN files ON files.id = file_id
 WHERE touches.repository_id = ? AND change_id = ? ORDER BY weight DESC, kind != 'code', file_id"""
 _KEEP_READING = "REPLACE INTO readings VALUES (?, ?, ?, ?, ?)"
 _MOST_PER_CHANGE = 5
-_MOST_PATHS = 40
 # Two findings in one change that share this much of their words are one decision, said twice.
 _REPEATED = 0.6
 _PROGRESS_STEP = 500
@@ -44,6 +43,8 @@ def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
     unread = [(change, stamp) for change, stamp in stamped if known.get(change.sha) != stamp]
     gone = [(*owner, sha) for sha in known.keys() - {change.sha for change in discussions.changes}]
     rows: list[tuple[int, str, str, str, str]] = []
+    if 4 * len(unread) > len(stamped):
+        discussions.load_messages()
     try:
         for done, (change, stamp) in enumerate(unread):
             if done % _PROGRESS_STEP == 0 or reader.costly:
@@ -84,7 +85,7 @@ def _decisions(store: Store, repository: Repository, changes: list[Landed]) -> I
     places, precedents = Places(store, repository.project_id), Precedents()
     for change in (each for each in changes if each.sha in found):
         files = store.rows(_FILES, (repository.id, change.id))
-        paths = tuple(places.path_of(file_id, change.at) for file_id, _ in files[:_MOST_PATHS])
+        paths = tuple(places.path_of(file_id, change.at) for file_id, _ in files)
         for finding in _distinct(found[change.sha]):
             ended = precedents.ended_by(change, finding)
             if finding.reverts and finding.confidence <= UNEXPLAINED and not ended:
@@ -106,9 +107,23 @@ def _decisions(store: Store, repository: Repository, changes: list[Landed]) -> I
                 valid_from=change.at,
                 landed_as=change.sha,
                 reverts=finding.reverts,
-                paths=(finding.path,) if finding.path else paths,
+                paths=_paths(store, repository, change, finding, paths),
                 supersedes=ended,
             )
+
+
+def _paths(
+    store: Store, repository: Repository, change: Landed, finding: Finding, changed: tuple[str, ...]
+) -> tuple[str, ...]:
+    """An inline comment is about its file, and one commit of several about its own files."""
+    if finding.path:
+        return (finding.path,)
+    sha = finding.source.removeprefix("commit:")
+    if change.commits and sha != finding.source:
+        files = store.value("SELECT files FROM commits WHERE repository_id = ? AND sha = ?", (repository.id, sha))
+        own = {path for _, path, _ in json.loads(files)}
+        changed = tuple(path for path in changed if path in own) or changed
+    return changed[:MOST_PATHS]
 
 
 def _distinct(findings: list[Finding]) -> list[Finding]:

@@ -14,6 +14,10 @@ from engram.store.database import Store
 
 # The topic under which writes to decisions and verdicts are counted.
 DECISIONS = "decisions"
+# The same for what the docs say.
+DOCS = "docs"
+# A change of more files than this gives its decisions only the most telling of them.
+MOST_PATHS = 40
 
 type Origin = Literal["commit", "thread", "proposal", "interview", "conversation", "user"]
 type Verdict = Literal["confirmed", "rejected"]

@@ -69,7 +69,7 @@ def find_on(inquiry: Inquiry, scopes: Sequence[Scope], *, rejected: bool = False
         for row in _affecting(inquiry, scope, rejected):
             named = bool(name) and name <= set(row["terms"].split())
             age = 0.5 ** ((inquiry.as_of - row["at"]) / _HALF_LIFE)
-            score = math.sqrt(min(1.0, row["share"])) * (1.4 if named else 1) * row["confidence"] ** 2 * (1 + age)
+            score = min(1.0, row["share"]) ** 0.7 * (2 if named else 1) * row["confidence"] ** 2 * (1 + age)
             found.setdefault(row["id"], {**row, "score": 0.0})["score"] += score
     return found
 

@@ -40,7 +40,12 @@ def _explained(passage: Passage, title: str) -> Finding:
     subject = passage.text.partition("\n")[0]
     for sentence in sentences(passage.text, len(subject)):
         text = sentence.text.lower()
-        if _BOILERPLATE.match(text) or text.startswith('revert "') or not is_readable(sentence.text):
+        if (
+            _BOILERPLATE.match(text)
+            or text.startswith('revert "')
+            or title.lower() in text
+            or not is_readable(sentence.text)
+        ):
             continue
         if (
             not phrasing.DOUBT.search(text)

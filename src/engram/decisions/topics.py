@@ -9,21 +9,22 @@ from engram.core.words import STOP_WORDS, stem
 
 # Words that any project's changes use, whatever they are about.
 COMMON_WORDS = frozenset(
-    """able actual actually add added adding adds already allow allowed allows always another anymore anything anyway
-    approach available avoid avoids back bad based behavior behaviour best better bit break bug call called calls case
-    cases cause causes change changed changes changing check choose chose cl clean cleanup clear code commit completely
-    consistent correct correctly current currently decide decided decision default different directly done drop dropped
-    easier easy either end enough ensure ensures even every exist existing explicit explicitly far favor favour feat
-    feature file files first fix fixed fixes following function functions future general get gets give given go going
-    good happen hard help implement implementation improve instead intentionally introduce introduced introduces issue
-    keep kept know last later least leave left less like likely line lines little long longer look lot made make makes
-    making many mean means merge method move moved moves name necessary need needed needs never new next non nothing
-    old one ones order original otherwise part patch possible pr prefer prevent previous previously probably problem
-    provide pull put rather really reason reduce refactor remove removed removes removing rename replace replaced
-    replaces request require required requires result return returns revert reverted reverts right run second see seem
-    seems set simple simpler simplify simply single something specific still stop support sure switch take thing things
-    think three time two unnecessary update updated use used useful user users uses using value values want way well
-    went within without work works wrong""".split()  # noqa: SIM905
+    """able actual actually add added adding adds already allow allowed allows always another anymore anything
+    anyway approach available avoid avoids back bad based behavior behaviour best better bit break bug call called
+    calls case cases cause causes change changed changes changing check choose chose cl clean cleanup clear code
+    commit completely consistent correct correctly current currently decide decided decision default different
+    directly done drop dropped easier easy either end enough ensure ensures even every exist existing explicit
+    explicitly far favor favour feat feature file files first fix fixed fixes following function functions future
+    general get gets give given go going good happen hard help implement implementation improve instead
+    intentionally introduce introduced introduces issue keep kept know last later least leave left less like likely
+    line lines little long longer look lot made make makes making many mean means merge method move moved moves name
+    necessary need needed needs never new next non nothing old one ones order original otherwise part patch pkg
+    possible pr prefer prevent previous previously probably problem provide pull put rather really reason reduce
+    refactor remove removed removes removing rename replace replaced replaces request require required requires
+    result return returns revert reverted reverts right run second see seem seems set simple simpler simplify simply
+    single something specific still src stop support sure switch take thing things think three time two unnecessary
+    update updated use used useful user users uses using value values want way well went within without work works
+    wrong""".split()  # noqa: SIM905
 )
 
 _WORD = re.compile(r"[^\W\d_]\w{2,40}")

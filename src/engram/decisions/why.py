@@ -9,6 +9,7 @@ from engram.core.text import count, shorten
 from engram.decisions import relevance
 from engram.decisions.lines import Lines, Origin
 from engram.decisions.lookup import IN_FORCE, MADE, decision_node, describe, ids_starting_with, lineage, trace
+from engram.decisions.record import MOST_PATHS
 from engram.decisions.sentences import sentences
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import has_threads
@@ -75,8 +76,8 @@ def why_lines(inquiry: Inquiry, file: Scope, lines: Lines, origins: Sequence[Ori
     rows = []
     for change, origin in changes.values():
         own = [described[row["id"]] for row in made if row["change"] == change["id"]]
-        # What was decided in a comment on another file does not explain this one.
-        rows += [row for row in own if file.name in row["paths"] or len(row["paths"]) != 1] or [
+        # What was decided about other files does not explain this one.
+        rows += [row for row in own if file.name in row["paths"] or len(row["paths"]) >= MOST_PATHS] or [
             _as_row(change, origin, file)
         ]
         node = Node("Change", f"{change['name']} {change['title']}", change["name"])

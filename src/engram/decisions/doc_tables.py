@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from engram.core.clock import FOREVER
-from engram.decisions.docs import DOCS
 from engram.decisions.places import Place, Places
 from engram.decisions.topics import topic_words
-from engram.graph.layer import Edges, Layer, Nodes, Table
+from engram.graph.layer import Edges, Nodes, Table
 from engram.history.kinds import CODE
 from engram.history.layers import IN_PROJECT
 from engram.history.modules import SWEEP_FILES
-from engram.history.topics import HISTORY
 from engram.store.database import Store
 from engram.store.projects import Project
 
@@ -40,7 +38,7 @@ _WIDEST_FOLDER = 8
 _WIDEST_SUBJECT = 0.12
 
 
-def _docs(store: Store, project: Project) -> Iterator[Table]:
+def doc_tables(store: Store, project: Project) -> Iterator[Table]:
     docs = store.rows(_DOCS, (project.id,))
     tree = _Tree(store, project.id)
     edits: dict[int, dict[int, int]] = defaultdict(dict)
@@ -157,6 +155,3 @@ class _Tree:
                 times[module].append(at)
         enough = max(_FEWEST_TOGETHER, _LEAST_SHARE * len(edits))
         return {module: sorted(met) for module, met in times.items() if len(met) >= enough}
-
-
-DOC_LAYER = Layer("docs", (DOCS, HISTORY), _docs, version=2)
