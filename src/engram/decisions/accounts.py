@@ -73,6 +73,8 @@ def _from_title(
     signs = signs_of(words, act, is_title=True)._replace(
         minor=bool(phrasing.MINOR.search(title.lower())), debated=debated
     )
+    if debated and _PERMITS.match(words.lower()):
+        signs = signs._replace(strength=ENOUGH)
     ground = (
         None
         if signs.reason

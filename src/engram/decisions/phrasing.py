@@ -43,6 +43,7 @@ REASON = re.compile(
     r"|(?<!such )(?<!same )(?<!long )(?<!soon )(?<!well )as (?:it|they|we|this|that|there|these|those)"
     r"(?:'\w+| (?!is\W*$|were\b|did\b|do\b|used to|discuss|mention|agreed|noted|talked|can (?:see"
     r"|check))\w+) \w|, as (?:the|a|an|`)(?!\w)"
+    r"|, since (?!then|\w*\d|version|commit)[a-z]"
     r"|so (?:we|it|they|users|people|there|as to)\b"
     r"|(?<!need )(?<!needs )(?<!have )(?<!want )(?<!way )(?<!able )(?<!try )(?<!used )"
     r"to (?:avoid|prevent|ensure|reduce|simplify|minimi[sz]e|preserve|guarantee|save|protect|speed up|stay"

@@ -1,0 +1,21 @@
+"""On real histories: every quote stands in the files that it came from."""
+
+import json
+
+from engram.sources.git.program import git
+
+
+def test_quotes_are_verbatim_and_one_pull_request_in_ten_has_a_decision(engram, data):
+    threads = data / "secp256k1-threads"
+    built = engram.build([data / "secp256k1"], threads=str(threads), offline=True)
+    assert built.totals["decisions"] >= built.totals["pull_requests"] / 10
+    log = git(data / "secp256k1", "log", "-z", "--format=%H%n%B").decode(errors="replace")
+    messages = {f"commit:{entry[:40]}": entry for entry in log.split("\0")}
+    for source, quote in engram.store.rows("SELECT source, quote FROM decisions"):
+        if source in messages:
+            texts = [messages[source]]
+        else:
+            thread = json.loads((threads / "pulls" / f"{source.partition('#')[2].partition('/')[0]}.json").read_text())
+            posts = [thread["pull"], *thread["events"], *thread["comments"]]
+            texts = [thread["pull"]["title"], *(post.get("body") or "" for post in posts)]
+        assert any(quote in text.replace("\r\n", "\n") for text in texts), quote

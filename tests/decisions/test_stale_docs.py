@@ -1,0 +1,95 @@
+"""Which docs describe which code, and when they have fallen behind."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engram.decisions.docs import mentions, subjects
+from engram.decisions.stale import described_modules
+
+ROUNDING = "Change invoice rounding to half-even because banks require it"
+ABOUT = "# Invoice rounding\n\n" + "Each invoice gets rounding to whole cents when it is issued. " * 5
+NAMING = f"{ABOUT}\nIt happens in `src/billing.py`.\n"
+
+
+def stale(engram, repository, **options):
+    engram.build([repository], offline=True)
+    return {row["path"]: row for row in engram.stale_docs(**options).rows}
+
+
+def test_only_a_real_doc_on_that_code_and_topic_goes_stale(repository, engram):
+    docs = {
+        "docs/money.md": NAMING,
+        "docs/elsewhere.md": ABOUT,
+        "docs/deploying.md": "# Deploying\n\n" + "Copy `src/billing.py` to the server and restart. " * 6,
+        "docs/stub.md": "# Invoice rounding\n\nInvoice rounding is in src/billing.py",
+        "CHANGELOG.md": NAMING,
+        "docs/versions.md": f"## 1.0.2\n## 1.0.1\n## 1.0.0\n{NAMING}",
+    }
+    repository.commit({"src/billing.py": "a\n", "src/login.py": "b\n", **docs})
+    assert stale(engram, repository) == {}
+    repository.commit("src/billing.py", ROUNDING, on="2024-03-01")
+    found = stale(engram, repository)
+    assert list(found) == ["docs/money.md"]
+    assert [each["statement"] for each in found["docs/money.md"]["missed"]] == [ROUNDING]
+    assert found["docs/money.md"]["newer_decisions"] == 1
+    assert {(row["doc"], row["stale"]) for row in described_modules(engram.inquire())} == {
+        ("docs/money.md", True),
+        ("docs/deploying.md", False),
+    }
+    assert engram.stale_docs("src/billing.py").rows == engram.stale_docs("docs").rows == list(found.values())
+    assert engram.stale_docs("src/login.py").rows == engram.stale_docs(as_of="2024-02-01").rows == []
+    engram.decisions_reject(found["docs/money.md"]["missed"][0]["id"])
+    assert engram.stale_docs().status == "no_evidence"
+
+
+def test_only_a_real_edit_makes_it_current(repository, engram):
+    repository.commit({"src/billing.py": "a\n", "docs/money.md": NAMING})
+    repository.commit("src/billing.py", ROUNDING)
+    repository.move("docs/money.md", "docs/cash.md")
+    repository.commit("docs/cash.md", "Fix a typo")
+    repository.commit(["docs/cash.md", *(f"src/part{number}.py" for number in range(35))], "New licence header")
+    assert list(stale(engram, repository)) == ["docs/cash.md"]
+    repository.commit("docs/cash.md", "Explain half-even")
+    assert stale(engram, repository) == {}
+
+
+@pytest.mark.parametrize(("together", "expected"), [(1, []), (3, ["docs/money.md"])])
+def test_a_doc_describes_what_it_was_repeatedly_changed_with(repository, engram, together, expected):
+    repository.commit({"docs/money.md": ABOUT})
+    for _ in range(together):
+        repository.commit(["src/billing.py", "docs/money.md"])
+    repository.commit("src/billing.py", ROUNDING)
+    assert list(stale(engram, repository)) == expected
+
+
+def test_a_doc_that_names_a_moved_or_deleted_path(repository, engram):
+    text = f"{ABOUT}See [it](../src/billing.py), src/tax.py, tools/old/ and src/login.py, or your own app/main.py."
+    files = {name: f"{name}\n" * 5 for name in ("src/billing.py", "src/tax.py", "src/login.py", "tools/old/run.sh")}
+    repository.commit({**files, "docs/money.md": text})
+    repository.move("src/billing.py", "lib/billing.py", on="2024-02-01")
+    repository.commit({"src/tax.py": None, "tools/old/run.sh": None}, on="2024-03-01")
+    dead = stale(engram, repository)["docs/money.md"]["dead_paths"]
+    assert [(each["path"], each["now"]) for each in dead] == [
+        ("src/billing.py", "lib/billing.py"),
+        ("src/tax.py", None),
+        ("tools/old", None),
+    ]
+    assert len(engram.stale_docs(as_of="2024-02-15").rows[0]["dead_paths"]) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_doc_is_read_however_it_was_saved(repository, engram, encoding):
+    repository.commit(
+        {"src/billing.py": "a\n", "docs/money.md": f"{NAMING}Café".replace("\n", "\r\n").encode(encoding)}
+    )
+    repository.commit("src/billing.py", ROUNDING)
+    assert list(stale(engram, repository)) == ["docs/money.md"]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["](", ")", "`", "/", "..", "# ", "```", "\n", "http://"]) | st.text(max_size=3)))
+def test_a_path_and_a_subject_are_found_after_any_text(pieces):
+    text = "".join(pieces) + "\n\nsee src/billing.py ledger ledger ledger ledger"
+    assert "src/billing.py" in mentions(text, "https://example.org/shop")
+    assert "ledger" in subjects("a.md", text)
