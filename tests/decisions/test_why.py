@@ -100,6 +100,9 @@ def test_a_revert_ends_a_decision_and_its_revert_restores_it(shop, repository):
     [
         ("Use decimals for prices because cents fail for yen\n\nThis replaces the approach of #1.", "superseded"),
         ("Use decimals for prices because cents fail for yen\n\nSee also #1.", "in_force"),
+        ("Pricing work\n\nWe decided to use decimal prices instead of integer cents (#1).", "superseded"),
+        ("Go back to floats\n\nReverts acme/shop#1", "superseded"),
+        ("Revert #1 and #3", "superseded"),
         ("Use decimals for prices because cents fail for yen", "in_force"),
         ("Use webp thumbnails because galleries load faster\n\nThis replaces the approach of #1.", "in_force"),
     ],

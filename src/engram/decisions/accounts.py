@@ -154,7 +154,7 @@ def _signs_in(sentence: Sentence) -> Signs | None:
         pass
     elif _FOR_USERS.search(sentence.heading) and phrasing.ANNOUNCEMENT.match(text):
         strength = ENOUGH
-    elif phrasing.REQUIREMENT.match(text):
+    elif phrasing.REQUIREMENT.match(text) and not leans_back(text):
         strength = 1
     else:
         return None

@@ -142,7 +142,8 @@ MINOR = re.compile(
     r"(?:\b|_)(?:(?!latest)\w*tests?|test\w+|testing|e2e|bench\w*|docs?|documentation|readme|links?|examples?"
     r"|mention|variables?|vars?"
     r"|receivers?|helpers?|imports?|const(?:ant)?s?(?![ -]time)|unused|dead|duplicat\w+|redundant|unnecessary|unneeded"
-    r"|useless|leftover|stray|clean ?ups?|logs?|logging|(?:error|log) messages?|(?:compiler )?warnings?$|kep"
+    r"|panics?|crash(?:es)?|useless|leftover|stray|clean ?ups?|logs?|logging|(?:error|log) messages?"
+    r"|(?:compiler )?warnings?$|kep"
     r"|ut|uts|wrappers?|matchers?|assert\w*|suite|mocks?|fake|eventually|troubleshooting|notes?|guide|page"
     r"|section)(?:\b|_)"
 )

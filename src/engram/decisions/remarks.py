@@ -7,6 +7,7 @@ from engram.decisions import phrasing
 from engram.decisions.discussions import Discussion, Finding, Passage
 from engram.decisions.sentences import Sentence, sentences
 from engram.decisions.statements import can_be_quoted, is_substantial, leans_back, quoted, statement_of, without_chatter
+from engram.decisions.supersession import altered_by
 from engram.decisions.weighing import Signs, act_in, chooses, signs_of, with_benefit
 from engram.history.kinds import TEST, kind_of
 
@@ -63,7 +64,8 @@ def _finding(passage: Passage, pair: list[Sentence], signs: Signs, outcome: str 
     words = " ".join(each.text for each in span)
     statement = statement_of(f"{words.rstrip('.')} ({outcome})." if outcome else words)
     doubt = 0.05 if passage.by_author or passage.by_approver else 0.1
-    return Finding.of(passage, statement, quoted(passage, span), signs.confidence - doubt)
+    found = Finding.of(passage, statement, quoted(passage, span), signs.confidence - doubt)
+    return found._replace(refers=altered_by(each.text for each in span))
 
 
 def _stood_by(passage: Passage, pair: list[Sentence]) -> Finding | None:

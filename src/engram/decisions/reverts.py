@@ -21,19 +21,30 @@ _GROUND = re.compile(r"\b(?:reason|br[eo]ak?(?:s|e|ing|en)?|caus(?:e[sd]|ing)|re
 def find_revert(discussion: Discussion, accounts: list[Passage]) -> Finding | None:
     title = phrasing.without_number(discussion.title)
     revert = _REVERT.match(title) or _REVERT.match(phrasing.bare_title(title))
-    if not revert or not accounts:
+    if not accounts or not (revert or _opens_as_a_revert(accounts[0])):
         return None
     found = max((_explained(passage, title) for passage in accounts), key=lambda each: each.confidence)
-    texts = "\n".join(each.text for each in accounts)
-    undone = revert[1].strip().removeprefix('"').removesuffix('"')
-    if title.lower().startswith(("reapply", "re-apply")):
-        undone = f'Revert "{undone}"'
-    # In `Revert "Revert "X (#1)" (#2)"`, only the last number is what is undone.
-    numbers = _PULL.findall(texts.partition("\n")[2]) or (
-        [] if _REVERT.match(undone) and not undone.endswith(")") else _NUMBER.findall(undone)[-1:]
-    )
-    refers = [*(f"@{sha.lower()}" for sha in _COMMIT.findall(texts)), *(f"#{each}" for each in numbers), f"={undone}"]
+    bodies = "\n".join(each.text.partition("\n")[2] for each in accounts)
+    refers = [*(f"@{sha.lower()}" for sha in _COMMIT.findall(bodies)), *(f"#{each}" for each in _PULL.findall(bodies))]
+    if revert:
+        refers += _named_by(title, revert[1].strip())
     return found._replace(refers=tuple(dict.fromkeys(refers)), reverts=True)
+
+
+def _opens_as_a_revert(account: Passage) -> bool:
+    """Further down, such a line may be about another commit of the same change."""
+    opening = account.text.partition("\n")[2].lstrip()[:200].removeprefix("This ")
+    return bool(_COMMIT.match(opening) or _PULL.match(opening))
+
+
+def _named_by(title: str, undone: str) -> list[str]:
+    if not undone.startswith('"'):
+        return [*(f"#{each}" for each in _NUMBER.findall(undone)), *(f"@{sha}" for sha in _COMMIT.findall(title))]
+    undone = undone[1:].removesuffix('"')
+    if title.lower().startswith(("reapply", "re-apply")):
+        return [f'=Revert "{undone}"']
+    # In `Revert "Revert "X (#1)" (#2)"`, only the number at the very end is what is undone.
+    return [f"={undone}", *(f"#{each}" for each in _NUMBER.findall(undone)[-1:] if undone.endswith(")"))]
 
 
 def _explained(passage: Passage, title: str) -> Finding:

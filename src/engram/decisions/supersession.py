@@ -12,7 +12,8 @@ from engram.decisions.topics import overlap
 _REFERENCE = re.compile(r"(?<![\w/])#(\d{1,9})\b|\b(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)([0-9a-f]{7,40})\b")
 _ALTERS = re.compile(
     r"\b(?:super[sc]ed|replac|revert|revers|undo|overrid|overturn|roll(?:s|ing)? back|instead of|rather than|no longer"
-    r"|unlike|contrary to|(?:remov|drop|chang|switch)\w* .{0,80}(?:introduced|added|made|chosen|decided|from)\b)"
+    r"|unlike|contrary to|(?:remov|drop|chang|switch)\w* .{0,80}(?:introduced|added|made|chosen|decided"
+    r"|decision|from)\b)"
 )
 _ONLY_RELATED = re.compile(
     r"(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?|see(?: also)?|part of|(?:based|depends) on|like in):? $"
@@ -25,7 +26,7 @@ def altered_by(said: Iterable[str]) -> tuple[str, ...]:
     """The changes that these sentences name while speaking of changing something."""
     refers = []
     for sentence in said:
-        text = without_number(sentence).lower()
+        text = sentence.lower()
         if _ALTERS.search(text):
             for found in _REFERENCE.finditer(text):
                 if not _ONLY_RELATED.search(text, 0, found.start()):
