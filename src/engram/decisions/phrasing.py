@@ -136,7 +136,8 @@ CHORE = re.compile(
     r"|(?:this|the|that|my|your) (?:issue|description|title|branch|review)|cherry[- ]?pick\w*|reword\w*"
     r"|sentence|paragraph"
     r"|unused (?:import|variable|var)s?|commit message|(?:first|second|last|separate|\w+ous|two|own) commits?"
-    r"|prs|(?:cut|make|postpone) (?:a|the) (?:patch )?release|mark\w* (?:this|as resolved))\b"
+    r"|prs|i(?:'ve| have)? (?:only |also |just )?(?:ran|run|checked|verified|compared|measured|looked)|(?:cut"
+    r"|make|postpone) (?:a|the) (?:patch )?release|mark\w* (?:this|as resolved))\b"
 )
 MINOR = re.compile(
     r"(?:\b|_)(?:(?!latest)\w*tests?|test\w+|testing|e2e|bench\w*|docs?|documentation|readme|links?|examples?"
