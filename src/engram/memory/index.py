@@ -18,6 +18,22 @@ TOPIC = "recall"
 # Ranking costs time for each chunk that holds a term. Past this many, the commonest terms are left out.
 _MOST_POSTINGS = 8_000
 
+_HOW_MANY = "SELECT count(*) FROM (SELECT 1 FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)"
+
+_RANK_THEN_FILTER = """
+    SELECT id, score FROM (
+        SELECT * FROM (
+            SELECT rowid AS chunk, -bm25(chunk_words) AS score FROM chunk_words WHERE chunk_words MATCH :expression
+            ORDER BY rowid DESC LIMIT :newest
+        ) ORDER BY score DESC, chunk DESC LIMIT :newest
+    ) CROSS JOIN chunks ON id = chunk WHERE {condition} LIMIT :limit"""
+
+_FILTER_THEN_RANK = """
+    SELECT * FROM (
+        SELECT chunks.id, -bm25(chunk_words) AS score FROM chunk_words CROSS JOIN chunks ON id = chunk_words.rowid
+        WHERE chunk_words MATCH :expression AND {condition} ORDER BY chunk_words.rowid DESC LIMIT :newest
+    ) ORDER BY score DESC, id DESC LIMIT :limit"""
+
 
 class Piece(NamedTuple):
     """A chunk to be indexed."""
@@ -80,8 +96,7 @@ def remove(store: Store, project_id: int, items: Sequence[str]) -> None:
 
 def frequencies(store: Store, terms: Sequence[str]) -> dict[str, int]:
     """How many chunks hold each term, counted only as far as it matters."""
-    sql = "SELECT count(*) FROM (SELECT 1 FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)"
-    return {term: store.value(sql, (_quoted(term), _MOST_POSTINGS + 1)) for term in terms}
+    return {term: store.value(_HOW_MANY, (_quoted(term), _MOST_POSTINGS + 1)) for term in terms}
 
 
 def match(store: Store, scope: Scope, counted: dict[str, int], limit: int) -> dict[int, float]:
@@ -101,12 +116,13 @@ def match(store: Store, scope: Scope, counted: dict[str, int], limit: int) -> di
 
 def _ranked(store: Store, scope: Scope, expression: str, limit: int) -> dict[int, float]:
     condition, parameters = scope.condition()
-    sql = f"""
-        SELECT * FROM (
-            SELECT chunks.id, -bm25(chunk_words) AS score FROM chunk_words CROSS JOIN chunks ON id = chunk_words.rowid
-            WHERE chunk_words MATCH :expression AND {condition} ORDER BY chunk_words.rowid DESC LIMIT :newest
-        ) ORDER BY score DESC, id DESC LIMIT :limit"""
-    return dict(store.rows(sql, parameters | {"expression": expression, "newest": _MOST_POSTINGS, "limit": limit}))
+    parameters |= {"expression": expression, "newest": _MOST_POSTINGS, "limit": limit}
+    # Reading a chunk costs more than ranking it, so where most are in scope, only the best are read.
+    if "exchange" in scope.kinds and not scope.is_narrowed:
+        found = dict(store.rows(_RANK_THEN_FILTER.format(condition=condition), parameters))
+        if len(found) == limit or store.value(_HOW_MANY, (expression, _MOST_POSTINGS + 1)) <= _MOST_POSTINGS:
+            return found
+    return dict(store.rows(_FILTER_THEN_RANK.format(condition=condition), parameters))
 
 
 def _quoted(term: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -41,17 +42,32 @@ class Meaning(NamedTuple):
     profile: Profile
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hit:
+    """Most are never shown, so their columns are parsed only when used."""
+
     id: int
     kind: str
     item: str
     position: int
     at: int
-    message_ids: list[str]
+    stored_ids: str
     text: str
-    terms: frozenset[str]
+    stored_terms: str
     score: float
+
+    @property
+    def message_ids(self) -> list[str]:
+        return list(json.loads(self.stored_ids))
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(self.stored_terms.split())
+
+    @cached_property
+    def figures(self) -> set[str]:
+        """Its numbers and negations, which change what is said while hardly moving a vector."""
+        return set(re.findall(r"\d+|\b(?:not?|never)\b|n['’]t\b", self.text.lower()))
 
 
 def search(store: Store, scope: Scope, query: str, meaning: Meaning | None, fusion: Fusion) -> Iterator[Hit]:
@@ -59,7 +75,7 @@ def search(store: Store, scope: Scope, query: str, meaning: Meaning | None, fusi
     counted = index.frequencies(store, list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS])
     by_words = index.match(store, scope, counted, _CANDIDATES)
     by_meaning = vectors.nearest(store, scope, meaning.vector, _CANDIDATES) if meaning else {}
-    cosines = by_meaning | (vectors.cosines(store, list(by_words), meaning.vector) if meaning else {})
+    cosines = by_meaning | (vectors.cosines(store, sorted(by_words), meaning.vector) if meaning else {})
     scores = fuse_ranks([by_words, by_meaning]) if fusion == "ranks" else fuse_scores([_from_zero(by_words), cosines])
     weights = _term_weights(store, counted)
     profile = _for_size(meaning.profile, vectors.embedded_in(store, scope.project_id)) if meaning else None
@@ -86,12 +102,8 @@ def _load(store: Store, scope: Scope, scores: dict[int, float]) -> list[Hit]:
     sql = f"""
         SELECT chunks.id, kind, item, position, at, message_ids, text, terms
         FROM json_each(:ids) CROSS JOIN chunks ON chunks.id = value WHERE {condition}"""
-    hits = [
-        Hit(chunk_id, kind, item, position, at, json.loads(ids), text, frozenset(terms.split()), scores[chunk_id])
-        for chunk_id, kind, item, position, at, ids, text, terms in store.rows(
-            sql, parameters | {"ids": json.dumps(list(scores))}
-        )
-    ]
+    rows = store.rows(sql, parameters | {"ids": json.dumps(sorted(scores))})
+    hits = [Hit(*(*row, scores[row[0]])) for row in rows]
     return sorted(hits, key=lambda hit: (-hit.score, -hit.at, hit.id))
 
 
@@ -120,19 +132,20 @@ def _evidence(coverage: float, cosine: float | None, profile: Profile | None) ->
 
 
 def _distinct(store: Store, hits: list[Hit], meaning: Meaning | None) -> Iterator[Hit]:
-    embedded = dict(zip(*vectors.vectors_of(store, [hit.id for hit in hits]), strict=True))
     kept: list[Hit] = []
     taken: Counter[str] = Counter()
 
     def repeats(hit: Hit, other: Hit) -> bool:
-        differing = hit.terms ^ other.terms
         if hit.text == other.text:
             return True
         # Port 8080 and port 9090 are not the same news.
-        if len(differing) > 0.2 * len(hit.terms | other.terms) or _figures(hit) != _figures(other):
+        if hit.figures != other.figures:
             return False
-        if meaning and hit.id in embedded and other.id in embedded:
-            return float(np.dot(embedded[hit.id], embedded[other.id])) >= meaning.profile.duplicate
+        differing = hit.terms ^ other.terms
+        if len(differing) > 0.2 * len(hit.terms | other.terms):
+            return False
+        if meaning and len(pair := vectors.vectors_of(store, [hit.id, other.id])[1]) == 2:
+            return float(np.dot(*pair)) >= meaning.profile.duplicate
         return not differing
 
     for hit in hits:
@@ -140,8 +153,3 @@ def _distinct(store: Store, hits: list[Hit], meaning: Meaning | None) -> Iterato
             kept.append(hit)
             taken[hit.item] += 1
             yield hit
-
-
-def _figures(hit: Hit) -> set[str]:
-    """Its numbers and negations, which change what is said while hardly moving a vector."""
-    return set(re.findall(r"\d+|\b(?:not?|never)\b|n['’]t\b", hit.text.lower()))

@@ -9,6 +9,8 @@ from engram.core.answer import Row
 ELLIPSIS = "…"
 # After this many rows in turn did not fit, the budget is as good as spent.
 _MOST_MISSES = 5
+# The tokens by which a row's cost usually varies with its neighbours.
+_DRIFT = 1
 
 
 @functools.cache
@@ -52,21 +54,27 @@ def fit_rows(
     Without `gaps` it ends the result. The caller checks that `render([])` fits.
     """
     kept: list[Row] = []
-    misses = 0
+    misses = used = first = 0
 
-    def fits(row: Row) -> bool:
-        # Tokens do not add up across a join, so the whole text is counted each time.
-        return count_tokens(render([*kept, row])) <= budget
+    def size(chosen: list[Row]) -> int:
+        return count_tokens(render(chosen))
 
     def cut_to_fit(row: Row) -> str:
-        return longest_fitting(row[key], lambda text: fits(row | {key: text}))
+        return longest_fitting(row[key], lambda text: size([row | {key: text}]) <= budget)
 
     for row in rows:
-        if fits(row):
+        # Tokens only nearly add up across a join, so the whole text is counted where it is close.
+        total = used + size([kept[0], row]) - first if kept else size([row])
+        if kept and abs(total - budget) <= _DRIFT * len(kept):
+            total = size([*kept, row])
+        if total <= budget:
+            first = first if kept else total
+            used, misses = total, 0
             kept.append(row)
-            misses = 0
         elif not kept and isinstance(row.get(key), str) and (cut := cut_to_fit(row)):
             return [row | {key: cut}]
         elif not gaps or (misses := misses + 1) == _MOST_MISSES:
             break
+    while len(kept) > 1 and size(kept) > budget:
+        kept.pop()
     return kept
