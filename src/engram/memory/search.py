@@ -46,6 +46,7 @@ class Meaning(NamedTuple):
 class Hit:
     """Most are never shown, so their columns are parsed only when used."""
 
+    score: float
     id: int
     kind: str
     item: str
@@ -54,7 +55,6 @@ class Hit:
     stored_ids: str
     text: str
     stored_terms: str
-    score: float
 
     @property
     def message_ids(self) -> list[str]:
@@ -103,7 +103,7 @@ def _load(store: Store, scope: Scope, scores: dict[int, float]) -> list[Hit]:
         SELECT chunks.id, kind, item, position, at, message_ids, text, terms
         FROM json_each(:ids) CROSS JOIN chunks ON chunks.id = value WHERE {condition}"""
     rows = store.rows(sql, parameters | {"ids": json.dumps(sorted(scores))})
-    hits = [Hit(*(*row, scores[row[0]])) for row in rows]
+    hits = [Hit(scores[row[0]], *row) for row in rows]
     return sorted(hits, key=lambda hit: (-hit.score, -hit.at, hit.id))
 
 
