@@ -21,7 +21,7 @@ from engram.history.modules import SWEEP_FILES
 _FEWEST_CO_CHANGES = 2
 
 _WORK = f"""{FILES_OF_MODULES} WHERE NOT file.hub
-MATCH (file)<-[touch:TOUCHES]-(change:Change) WHERE touch.weight > 0 AND change.at <= $as_of"""
+MATCH (file)<-[touch:TOUCHES]-(change) WHERE touch.weight > 0 AND change.at <= $as_of"""
 
 _PAIRS = f"""{_WORK} AND 1 < change.size AND change.size <= {SWEEP_FILES}
 WITH change, collect(DISTINCT module) AS modules

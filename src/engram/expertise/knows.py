@@ -17,10 +17,11 @@ _WORTH = """weight * CASE type(act) WHEN 'AUTHORED' THEN 1.0 WHEN 'REVIEWED' THE
        * exp((act.at - $as_of) / 31536000.0)"""
 
 # A change counts once however many of the files it touched, at the weight of the one it taught most about.
+# No act is dated before its change. Labels that an edge implies are left out: checking them takes a third longer.
 _CHANGES = """
-MATCH (file)<-[touch:TOUCHES]-(change:Change) WHERE touch.weight > 0 AND change.at <= $as_of
+MATCH (file)<-[touch:TOUCHES]-(change) WHERE touch.weight > 0
 WITH {keep}change, max(touch.weight) AS weight
-MATCH (change)<-[act:AUTHORED|REVIEWED|COMMENTED]-(person:Person) WHERE act.at <= $as_of"""
+MATCH (change)<-[act:AUTHORED|REVIEWED|COMMENTED]-(person) WHERE act.at <= $as_of"""
 
 _KNOWERS = f"""{_CHANGES.format(keep="")}
 WITH person, change, act, {_WORTH} AS worth ORDER BY worth DESC
