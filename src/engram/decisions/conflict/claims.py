@@ -28,7 +28,9 @@ _PARTICLES = _set(
     "before after above below over under up down off out only all some more most may unless until without"
 )
 _FILLERS = _set("use alway never avoid project pleas current instead rather")
-_REASON = re.compile(r",? (?:because|since(?! \d)|so that|so as|in order to)\b.*", re.IGNORECASE | re.DOTALL)
+_REASON = re.compile(
+    r"(?:,? (?:because|since(?! \d)|so that|so as|in order to)\b| Before: ).*", re.IGNORECASE | re.DOTALL
+)
 _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|these days|nowadays|turned out|from here on|going forward|in favou?r of"
     r"|(?:switch|mov|chang|migrat|replac|renam|bump|rais|lower|increas|decreas|reduc|expand|upgrad|downgrad|relocat"

@@ -7,6 +7,7 @@ from itertools import batched, combinations
 
 from engram.core.text import count
 from engram.memory.dream import model_extractor
+from engram.memory.dream.diagnoses import diagnosis_in
 from engram.memory.dream.findings import Findings
 from engram.memory.dream.phase import Phase
 from engram.memory.dream.rules import memories_in
@@ -56,8 +57,10 @@ def _by_rules(phase: Phase, number: int) -> None:
     for exchange in store.records(_EXCHANGE, (number,)):
         prompt = "" if exchange["delegated"] else exchange["prompt"][:_LONGEST_PROMPT]
         findings = _things(store, number, prompt)
-        # Only the reply of an exchange grows, and the rules read only the prompt.
+        # Only the reply of an exchange grows.
         findings.candidates = [] if exchange["was_read"] else memories_in(prompt)
+        if prompt and store.value("SELECT 1 FROM exchange_files WHERE exchange_id = ? AND edited", (number,)):
+            findings.candidates += diagnosis_in(prompt, exchange["reply"])
         _keep(phase, exchange["project_id"], number, findings, "rules")
         store.execute(
             "INSERT INTO extractions (exchange_id, rules_tip) VALUES (?, ?)"

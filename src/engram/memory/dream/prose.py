@@ -8,6 +8,7 @@ _NOT_PROSE = re.compile(r"^(?: {4}|\t|\s*(?:[>|#$❯⏺⎿│•{}<@+]|//|/\*|--
 _MARKER = re.compile(r"^\s*(?:[-*] |\d+[.)] )?")
 _END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.\.)\s+|(?<=[.!?]\*\*)\s+")
 _FINISHED = re.compile(r"[.!?:`)\"]\s*$")
+_PLACE = re.compile(r" \(`?[\w./-]+:[\d-]+`?\)| \(lines? [\d, -]+\)| (?:on|at) lines? [\d-]+|(?<=\.[a-z]{2}):\d[\d-]*")
 # A line this long that stops in mid-sentence was wrapped by an editor.
 _WRAPPED = range(60, 121)
 
@@ -35,6 +36,11 @@ def tidy(sentence: str) -> str:
     text = " ".join(sentence.replace("**", "").split()).rstrip(" ,;:!.-—")
     text = re.sub(r"\bi\b(?![./-])", "I", text)
     return f"{text[0].upper()}{text[1:]}." if re.match(r"[a-z']+,? ", text) else f"{text}."
+
+
+def without_places(sentence: str) -> str:
+    """Line numbers are out of date with the next edit."""
+    return _PLACE.sub("", sentence)
 
 
 def _is_sentence(text: str) -> bool:

@@ -23,18 +23,19 @@ _PASSING = pattern(
 )
 _CODE = re.compile(r"`[^`]*`|\"[^\"]*\"")
 _POINTS_ELSEWHERE = pattern(
-    r"""\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|team|company|monorepo|days)\b)
-    |\b(?:above|below)\b(?! \d)|(?<!tests )\b(?:here|there)\b(?! (?:is|are|should|was|will)\b|'s)
+    r"""\b(?:this|these|those)\b(?! (?:\w+ )?(?:project|repo|repository|codebase|team|company|monorepo|days)\b)
+    |\b(?:above|below)\b(?! \d)|^(?!we\b).*\b(?:here|there)\b(?! (?:is|are|should|was|will)\b|'s)
     |\b(?:option|approach|suggestion|step|point|plan|scenario) (?:[a-z]|\d+)\b|(?<!\w)#\d\b
     |\b(?:the|your) (?:same|former|latter|others?|rest|first (?:one|part)|second|third|last one|previous
     |new one)\b(?! api)
     |\byour (?:\w+ )?(?:idea|suggestion|plan|approach|proposal|changes?|version|fix)\b|\b(?:like before|as before
     |too\W*$)
     |^that\b|\b(?:do|use|with|for|to|in|of|on|like|keep|remove|add|include|fix|change|revert|try|prefer|about) that\b
-    |\bthe (?:function|method|comment|test|changes?|code|error|regex|variable|file|fix|issue|problem|ones?)\b
+    |\b(?:handle|add|adding|doing|want|need) that\b(?! (?:the|a|we|you|it)\b)
+    |\bthe (?:function|method|comment|test|changes?|code|error|regex|variable|fix|issue|problem|ones?)\b
     (?= (?:should|must|is|was|needs?|has|to|we|you|that|on|in)\b|\W*$)|\[(?:redacted|cut|image)|\bREDACTED\b"""
 )
-_PRONOUN = pattern(r"\b(?:it|its|they|them|their)\b")
+_PRONOUN = pattern(r"\b(?:it|they|them)\b|^(?:\w+ )?(?:its|their)\b")
 # The terms that must come before a pronoun, for one of them to be what it stands for.
 _ROOM_FOR_AN_ANTECEDENT = 3
 

@@ -1,0 +1,129 @@
+"""What the extractor that needs no model keeps, and what it leaves."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engram.memory.dream.diagnoses import diagnosis_in
+from engram.memory.dream.rules import memories_in
+
+KEPT = {
+    "decision": [
+        "We decided to use PostgreSQL instead of MySQL because we need JSONB.",
+        "Let's go with Celery for the background jobs.",
+        "Let's use pnpm instead of npm.",
+        "We switched the API to port 9090.",
+        "We'll use Redis for caching.",
+        "We chose SQLite because it needs no server.",
+        "We're moving the docs from Sphinx to MkDocs.",
+        "Use pytest, not unittest.",
+        "We no longer support Python 3.8.",
+        "We are going to use argon2 for password hashing.",
+        "I've decided that invoices stay immutable once sent.",
+        "We decided to run the server on port 8080.",
+    ],
+    "preference": [
+        "I prefer tabs.",
+        "I prefer small pull requests with one concern each.",
+        "I'd rather have explicit errors than silent fallbacks.",
+        "I don't like emoji in commit messages.",
+        "I always want type hints on public functions.",
+    ],
+    "convention": [
+        "Always run the linter before committing.",
+        "Never push directly to main.",
+        "From now on, write commit messages in the imperative.",
+        "We never mock the database in integration tests.",
+        "All migrations must be reversible.",
+        "Don't use `print` for logging.",
+        "Our convention is to prefix private helpers with an underscore.",
+    ],
+    "fact": [
+        "The API listens on port 8080.",
+        "We use Terraform for the staging cluster.",
+        "The request timeout is 30 seconds.",
+    ],
+}
+LEFT = [
+    "The tests are running.",
+    "The build is failing again, can you take a look?",
+    "Should we use Redis for caching?",
+    "We use Redis for caching, right?",
+    "Maybe we should use Redis for caching.",
+    "If we use Redis for caching we pay more.",
+    "Let's use Redis for now.",
+    "Let's go with option B.",
+    "I prefer that one.",
+    "Let's use it everywhere.",
+    "Never mind, carry on with the refactoring.",
+    "It always crashes on startup.",
+    "I never said anything about caching.",
+    "We haven't decided between Redis and Memcached.",
+    "We need to decide which queue to use.",
+    "Fix the typo in README.md and commit.",
+    "Use the search tool to find `parse_config`.",
+    "Keep going with `parser.py`.",
+    "Let's keep going with the Redis work.",
+    "No, that's wrong.",
+    "No, it is still broken in `app.py`.",
+    "Actually, can you run pytest first?",
+    "Error: value must be a string in config.yaml",
+    "```\n# We decided to use PostgreSQL for orders.\n```",
+    "> Always run the linter before committing.",
+    "The server is running on port 3000 right now.",
+]
+
+
+@pytest.mark.parametrize(("type", "said"), [(type, said) for type, each in KEPT.items() for said in each])
+def test_what_is_said_outright_is_kept(type, said):
+    assert [each[:3] for each in memories_in(f"Thanks. {said} Can you do it?")] == [(type, said, said)]
+
+
+@pytest.mark.parametrize("said", LEFT)
+def test_the_rest_is_left(said):
+    assert memories_in(said) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ("No, we use pnpm here, not npm.", "We use pnpm here, not npm."),
+        ("Actually, the port is 9090, not 8080.", "The port is 9090, not 8080."),
+        ("that's wrong, the workers read from the replica", "The workers read from the replica."),
+        ("Remember that staging shares its database with QA.", "Staging shares its database with QA."),
+        ("Decision: refunds go through the ledger service.", "Refunds go through the ledger service."),
+        ("ok i prefer squash merges, can you set that up?", "I prefer squash merges."),
+        (
+            "Never use floats for money. Otherwise we lose cents.",
+            "Never use floats for money. Otherwise we lose cents.",
+        ),
+    ],
+)
+def test_a_memory_stands_alone(said, text):
+    assert [each.text for each in memories_in(said)] == [text]
+
+
+def test_an_approved_plan_gives_its_decision_and_reason():
+    plan = "Implement the following plan:\n\n# {}\n\n## Context\n\nEach session has a log file (`log.go:12`).\n"
+    (found,) = memories_in(plan.format("Plan: Write one log file"))
+    assert found.text == "Write one log file. Before: Each session has a log file."
+    assert memories_in(plan.format("Add tests for the logger")) == []
+
+
+def test_a_diagnosis_needs_its_fix_and_the_persons_problem():
+    cause = "**Root cause:** `load_cart` opened a database connection for each checkout item."
+    fix = "**Fix:** `load_cart` takes one connection from the shared pool."
+    (found,) = diagnosis_in("Why does checkout exhaust the database?", f"{cause}\n\n{fix}")
+    assert found.type == "solution" and "each checkout item. Fix: `load_cart` takes" in found.text
+    assert diagnosis_in("Why does checkout exhaust the database?", cause) == []
+    assert diagnosis_in("Rename the footer", f"{cause}\n\n{fix}") == []
+
+
+_PIECES = [*LEFT, *(said for each in KEPT.values() for said in each), "\n", "\n\n", "`", "**", "- ", "’", "No, "]
+_PIECES += ["Implement the following plan:\n# Use Redis for carts\n", "\n## Root cause\n", "\n## Fix\n"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.sampled_from(_PIECES) | st.text(max_size=8), max_size=12).map(" ".join))
+def test_every_quote_is_verbatim(said):
+    assert all(each.quote and each.quote in said for each in memories_in(said) + diagnosis_in(said, said))
