@@ -12,6 +12,7 @@ _SHARES = {-2: 0.15, -1: 0.3, 1: 0.3, 2: 0.15}
 # What follows a question answers it, and often does not repeat its subject.
 _ANSWER = 0.6
 _LINKED = 0.3
+_SAME_ENTITY = 0.45
 # A conversation with one good match is likely to hold others.
 _SAME_CONVERSATION = 0.4
 
@@ -61,8 +62,9 @@ def passed_on(store: Store, seeds: Mapping[int, float]) -> dict[int, float]:
         for steps, share in (_SHARES | ({1: _ANSWER} if asks else {})).items():
             if 0 <= place + steps < len(order) and (other := order[place + steps])[0] == conversation:
                 gains[other[1]] = max(gains[other[1]], share * seeds[seed])
-    for seed, linked in store.rows(_LINKS, (ids,)) + memories_near(store, seeds):
-        gains[linked] = max(gains[linked], _LINKED * seeds[seed])
+    for share, links in ((_LINKED, store.rows(_LINKS, (ids,))), (_SAME_ENTITY, memories_near(store, seeds))):
+        for seed, linked in links:
+            gains[linked] = max(gains[linked], share * seeds[seed])
     # A memory or a decision is its own conversation.
     company = dict(seeds) | {chunk_id: best_in[conversation] for conversation, chunk_id, _ in order}
     return {chunk_id: gain + _SAME_CONVERSATION * company.get(chunk_id, 0) for chunk_id, gain in gains.items()}

@@ -22,7 +22,8 @@ _CAUSE = pattern(
 _HEADING = pattern(r"(?m)^(?:#+ +|\*\*)(?:the )?(root cause|problem|bug|fix|solution)\b[ \w]{0,10}:?\**:?[ \t]*\n+")
 _FIX = pattern(
     r"""^(?:(?:\*\*(?:the )?(?:fix|solution)(?::\*\*|\*\*:) |(?:fix|solution): +|the fix (?:was|is)(?: to|:) )(?:- )?
-    |(?:i )?fixed (?:it |this )?by |(?:i(?:'ve)? )?(?=(?:changed|replaced|added|removed|switched|moved|updated|created) )
+    |(?:i )?fixed (?:it |this )?by |(?:i(?:'ve)? )?(?=(?:changed|replaced|added|removed|switched|moved|updated
+    |created) )
     |(?=the (?:fix|change) (?:\w+ly )?\w+s\b)|(?=now \w+s\b)
     |(?=(?:the |both |`)[^,]{3,60} (?:now (?!pass)|ha(?:s|ve) been (?:removed|replaced|moved))))"""
 )
@@ -35,7 +36,8 @@ _DISPUTED = pattern(
     r"\b(?:false positive|not (?:a real|an actual|an) (?:issue|bug)|is (?:actually )?(?:incorrect|wrong))\b"
 )
 _UNFIT = pattern(
-    r"\b(?:likely|probably|might|let me|i|my|you|your|tests?|lint\w*|undefined|unused|imports?|verif\w+|no longer needed|plan)\b"
+    r"""\b(?:likely|probably|might|let me|i|my|you|your|tests?|lint\w*|undefined|unused|imports?|verif\w+
+    |no longer needed|plan)\b"""
 )
 
 

@@ -21,7 +21,8 @@ def prune(phase: Phase) -> None:
     store, now, days, floor = phase.store, int(time.time()), decay_days(), weakest_kept()
     sql = f"""
         SELECT id, {COLUMNS} FROM memories
-        WHERE {phase.in_scope} AND status = 'active' AND origin != 'person' AND NOT pinned"""
+        WHERE {phase.in_scope} AND status = 'active' AND origin != 'person' AND NOT pinned
+        AND id NOT IN (SELECT memory_id FROM shares)"""
     with store.writing():
         weak = [(memory["id"],) for memory in store.records(sql) if strength(memory, now, days) < floor]
         store.execute_many("UPDATE memories SET status = 'archived' WHERE id = ?", weak)
