@@ -9,8 +9,10 @@ from typing import NamedTuple
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
 from engram.core.text import count, decode_file
-from engram.decisions.conflict.detector import Infer, compare, subjects_of
+from engram.decisions.conflict.detector import Infer, compare, share_a_subject, subjects_of
+from engram.memory.knowledge.consolidation import alike_from
 from engram.memory.knowledge.judge import Entailer
+from engram.models.embedder import ModelUnavailable, chosen_name, load_embedder
 from engram.tools.session import Session
 
 _LABELS = ("conflict", "compatible", "paraphrase")
@@ -36,11 +38,20 @@ def evaluate(session: Session, data: str | None) -> Answer:
 
 
 def outcome(pair: Pair, infer: Infer | None) -> str:
-    """What consolidation would do, which compares only statements that share a subject."""
-    if subjects_of(pair.older).isdisjoint(subjects_of(pair.newer)):
+    """What consolidation would do, which asks a model only about statements that are close."""
+    close = bool(infer) and (share_a_subject(pair.older, pair.newer) or _are_alike(pair))
+    if not close and subjects_of(pair.older).isdisjoint(subjects_of(pair.newer)):
         return "compatible"
-    verdict = compare(pair.older, pair.newer, infer)
+    verdict = compare(pair.older, pair.newer, infer if close else None)
     return "update" if verdict.clear else verdict.relation
+
+
+def _are_alike(pair: Pair) -> bool:
+    try:
+        embedder = load_embedder(chosen_name())
+        return float(embedder.documents([pair.older])[0] @ embedder.query(pair.newer)) >= alike_from(embedder.profile)
+    except ModelUnavailable:
+        return False
 
 
 def read_pairs(data: str | None) -> list[Pair]:

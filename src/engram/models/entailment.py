@@ -1,10 +1,10 @@
 """A small entailment model: does one sentence follow from another, contradict it, or neither?
 
 It is DeBERTa-v3, whose forward pass is short enough to write in numpy; PyTorch would add gigabytes to the install.
-The weights are mapped, not read, so only the pages in use take memory.
 """
 
 import json
+import logging
 import math
 from functools import cache
 from pathlib import Path
@@ -16,23 +16,25 @@ from numpy.typing import NDArray
 from engram.core import settings
 from engram.core.errors import EngramError
 
-REPOSITORY = "cross-encoder/nli-deberta-v3-xsmall"
+REPOSITORY = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _FILES = ("tokenizer.json", "model.safetensors")
-_LAYERS, _HEADS, _HEAD_SIZE = 12, 6, 64
+_LAYERS, _HEADS, _HEAD_SIZE = 12, 12, 64
 # The row of the position table for distance 0. Up to 128 tokens apart, each distance has a row of its own.
 _NO_DISTANCE = 256
-_MOST_TOKENS = 128
+_MOST_TOKENS = 96
+_WORDS = "embeddings.word_embeddings.weight"
 _START, _SEPARATOR = 1, 2
 
 type Matrix = NDArray[np.float32]
 
 
 class Inference(NamedTuple):
-    """Probabilities, in the order of the model's outputs."""
+    """Probabilities, in the order of the model's outputs, and the hidden state that they come from."""
 
-    contradiction: float
     entailment: float
     neutral: float
+    contradiction: float
+    state: Matrix
 
 
 class EntailmentUnavailable(EngramError):
@@ -61,7 +63,7 @@ class Entailment:
             for text in (premise, hypothesis)
         )
         tokens = [_START, *first, _SEPARATOR, *second, _SEPARATOR]
-        state = self._normalised(self._weights["embeddings.word_embeddings.weight"][tokens], "embeddings.LayerNorm")
+        state = self._normalised(self._weights[_WORDS][tokens].astype(np.float32), "embeddings.LayerNorm")
         for layer in range(_LAYERS):
             name = f"encoder.layer.{layer}"
             attended = self._dense(self._attend(state, layer), f"{name}.attention.output.dense")
@@ -69,7 +71,8 @@ class Entailment:
             widened = _gelu(self._dense(state, f"{name}.intermediate.dense"))
             state = self._normalised(state + self._dense(widened, f"{name}.output.dense"), f"{name}.output.LayerNorm")
         scores = self._dense(_gelu(self._dense(state[0], "pooler.dense")), "classifier")
-        return Inference(*_softmax(scores).tolist())
+        entailment, neutral, contradiction = _softmax(scores).tolist()
+        return Inference(entailment, neutral, contradiction, state[0])
 
     def _attend(self, state: Matrix, layer: int) -> Matrix:
         """Disentangled attention: word to word, word to distance, and distance to word."""
@@ -119,6 +122,7 @@ _open = cache(Entailment)
 def _from_hub(name: str, download: bool) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
         return Path(cached)
     if not download:
@@ -129,11 +133,13 @@ def _from_hub(name: str, download: bool) -> Path:
 def _map_safetensors(path: Path) -> dict[str, Matrix]:
     raw = np.asarray(np.memmap(path, np.uint8, "r"))
     start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
-    return {
-        name.removeprefix("deberta."): raw[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
+    halves = {
+        name.removeprefix("deberta."): raw[start:][slice(*entry["data_offsets"])].view("<f2").reshape(entry["shape"])
         for name, entry in json.loads(raw[8:start].tobytes()).items()
-        if entry.get("dtype") == "F32"
+        if entry.get("dtype") == "F16"
     }
+    # The vocabulary is half of the model, and stays on disk but for the words in use.
+    return {name: each if name == _WORDS else each.astype(np.float32) for name, each in halves.items()}
 
 
 def _gelu(x: Matrix) -> Matrix:

@@ -49,6 +49,11 @@ class Claim:
     # Each stretch that the statement denies or puts in the past.
     denials: list[list[Word]]
 
+    @property
+    def core(self) -> str:
+        """The text without its reason."""
+        return _REASON.sub("", self.text)
+
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(word.term for word in self.words if word.term)

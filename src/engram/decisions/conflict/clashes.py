@@ -167,6 +167,10 @@ def _bound(claim: Claim) -> str:
     return "ceiling" if claim.says(*_CEILINGS) and not claim.says("and") else ""
 
 
+def _is_place(name: Word, claim: Claim) -> bool:
+    return claim.words[claim.words.index(name) - 1].lower in ("in", "to", "at", "under", "with", "from")
+
+
 def _names(older: Claim, newer: Claim) -> Iterator[Clash]:
     """Paths and names that the vocabulary lacks clash where they fill the same place in a sentence about one thing."""
     first, second = (
@@ -174,6 +178,9 @@ def _names(older: Claim, newer: Claim) -> Iterator[Clash]:
         for claim, other in ((older, newer), (newer, older))
     )
     if len(first) != 1 or len(second) != 1 or first[0].shape != second[0].shape or not same_property(older, newer):
+        return
+    # Two orders that differ in a name are two like tasks: "make `a` required", "make `b` required".
+    if not (older.subject or newer.subject or newer.announces_change or _is_place(first[0], older)):
         return
     frames = older.topic - {first[0].term}, newer.topic - {second[0].term}
     if frames[0] and frames[1] and (frames[0] == frames[1] or first[0].shape != "name"):

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from engram.decisions.conflict.claims import Claim, read_claim, telling
-from engram.decisions.conflict.clashes import Clash, clashes, of_different_kinds, values_agree
-from engram.decisions.conflict.sameness import adds_up, contrasts, same_property, same_thing
+from engram.decisions.conflict.clashes import Clash, clashes
+from engram.decisions.conflict.sameness import contrasts, same_thing
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -14,8 +14,13 @@ if TYPE_CHECKING:
 # Given a premise and a hypothesis, or None where no model is at hand.
 type Infer = Callable[[str, str], Inference | None]
 
-_CONTRADICTION = 0.5
+# Chances of a conflict: from which one is raised, and between which a language model is worth asking.
+LIKELY = 0.55
+_UNLIKELY, _SURE = 0.15, 0.9
 _ENTAILMENT = 0.9
+_SHARED = 0.3
+# The model is fitted to single sentences.
+_MOST_WORDS = 40
 
 
 class Verdict(NamedTuple):
@@ -25,26 +30,25 @@ class Verdict(NamedTuple):
     clear: bool = False
     # Whether they concern the same thing and no rule decided, so that a language model is worth asking.
     doubtful: bool = False
-    # Whether the newer of such a pair tells of a change.
+    # Whether the newer tells of a change.
     announced: bool = False
 
 
 def compare(older: str, newer: str, infer: Infer | None = None) -> Verdict:
-    """How the newer statement stands to the older. Rules decide what they can; `infer` is asked about the rest."""
+    """How the newer statement stands to the older. `infer` is asked unless the rules are certain."""
     if older.casefold().split() == newer.casefold().split():
         return Verdict("duplicate", "the same words")
     first, second = read_claim(older), read_claim(newer)
-    found = list(clashes(first, second))
-    disputed = [word for clash in found for word in clash.values]
-    for clash in found:
-        if _same_matter(first, second, clash) and not contrasts(first, second, disputed):
-            return Verdict("conflict", clash.reason, clear=_is_update(first, second, clash))
-    if not found and _say_the_same(first, second):
-        return Verdict("duplicate", "the same terms and values")
-    if found or not same_thing(first, second):
-        return Verdict("compatible")
-    verdict = _by_inference(first, second, infer) or Verdict("compatible", doubtful=True)
+    verdict = _by_rules(first, second)
+    if infer and not _is_certain(first, second, verdict):
+        verdict = _by_inference(first, second, verdict, infer)
     return verdict._replace(announced=second.announces_change)
+
+
+def share_a_subject(older: str, newer: str) -> bool:
+    """Whether they have enough terms in common to be worth a model's time."""
+    first, second = subjects_of(older), subjects_of(newer)
+    return bool(first & second) and len(first & second) >= _SHARED * min(len(first), len(second))
 
 
 def subjects_of(statement: str) -> frozenset[str]:
@@ -56,6 +60,19 @@ def subjects_of(statement: str) -> frozenset[str]:
 def have_same_values(older: str, newer: str) -> bool:
     """Whether neither has an amount, a choice or a name that the other lacks. Without that, nothing is merged."""
     return _same_values(read_claim(older), read_claim(newer))
+
+
+def _by_rules(older: Claim, newer: Claim) -> Verdict:
+    found = list(clashes(older, newer))
+    disputed = [word for clash in found for word in clash.values]
+    for clash in found:
+        if _same_matter(older, newer, clash) and not contrasts(older, newer, disputed):
+            return Verdict("conflict", clash.reason, clear=_is_update(older, newer, clash))
+    if not found and _say_the_same(older, newer):
+        return Verdict("duplicate", "the same terms and values")
+    return Verdict(
+        "compatible", doubtful=not found and share_a_subject(older.text, newer.text) and same_thing(older, newer)
+    )
 
 
 def _same_matter(older: Claim, newer: Claim, clash: Clash) -> bool:
@@ -90,18 +107,34 @@ def _marks(claim: Claim) -> frozenset[str]:
     return claim.terms - claim.fillers
 
 
-def _by_inference(older: Claim, newer: Claim, infer: Infer | None) -> Verdict | None:
-    if not infer or not (forward := infer(older.text, newer.text)) or not (backward := infer(newer.text, older.text)):
-        return None
-    if min(forward.entailment, backward.entailment) >= _ENTAILMENT and not contrasts(older, newer):
-        return Verdict("duplicate", "each follows from the other") if _same_values(older, newer) else None
-    if values_agree(older, newer) or of_different_kinds(older, newer) or adds_up(older, newer):
-        return None
-    if contrasts(older, newer) > 1 or not same_property(older, newer):
-        return None
-    if min(forward.contradiction, backward.contradiction) >= _CONTRADICTION:
-        return Verdict("conflict", "the entailment model finds that they contradict each other", doubtful=True)
-    return None
+def _is_certain(older: Claim, newer: Claim, verdict: Verdict) -> bool:
+    """A repeat, or one sentence twice with another amount or choice in its predicate."""
+    if verdict.relation == "duplicate":
+        return True
+    first, second = (
+        [word.term for word in claim.words if word.term and (not word.is_value or word in claim.subject)]
+        for claim in (older, newer)
+    )
+    return verdict.clear and first == second and bool(older.subject)
+
+
+def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> Verdict:
+    from engram.decisions.conflict.weighing import chance_of_conflict, features
+
+    if max(len(older.words), len(newer.words)) > _MOST_WORDS:
+        return ruled
+    if not (forward := infer(older.core, newer.core)) or not (backward := infer(newer.core, older.core)):
+        return ruled
+    by_rules = ruled.relation == "conflict"
+    chance = chance_of_conflict(features(older, newer, by_rules, forward, backward))
+    doubtful = _UNLIKELY < chance < _SURE
+    if chance >= LIKELY:
+        reason = ruled.reason if by_rules else "the entailment model finds that they contradict each other"
+        return Verdict("conflict", reason, clear=ruled.clear, doubtful=doubtful)
+    follows = min(forward.entailment, backward.entailment) >= _ENTAILMENT
+    if follows and not any(clashes(older, newer)) and _same_values(older, newer):
+        return Verdict("duplicate", "each follows from the other")
+    return Verdict("compatible", doubtful=doubtful or (follows and not by_rules))
 
 
 def _same_values(older: Claim, newer: Claim) -> bool:

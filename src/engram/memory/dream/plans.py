@@ -66,12 +66,12 @@ def _decision(title: str, sections: list[tuple[str, str]]) -> list[Candidate]:
     why = next((found for heading, body in sections if _WHY.match(heading) and (found := _opening(body))), [])
     what = next((found for heading, body in sections if _WHAT.match(heading) and (found := _opening(body))), [])
     what = what[:1] or [
-        sentence[found.end() :]
+        sentence[resolved.end() :]
         for heading, body in sections
         if _WHY.match(heading)
         for paragraph in paragraphs(body)
         for sentence in paragraph
-        if (found := _RESOLVE.match(sentence))
+        if (resolved := _RESOLVE.match(sentence))
     ]
     why = [sentence for sentence in why if not _RESOLVE.match(sentence)]
     if not what and not _CHOICE.match(title) and (not why or _NO_ORDER.search(title)):

@@ -5,6 +5,10 @@ import sqlite3
 from engram.store import schema
 from engram.store.database import Store
 
+_ONLY_MEMORIES = """
+    CREATE TRIGGER not_embedded BEFORE INSERT ON unembedded
+    WHEN (SELECT kind FROM chunks WHERE id = new.chunk_id) != 'memory' BEGIN SELECT RAISE(IGNORE); END"""
+
 
 class Rehearsal(Store):
     def __init__(self, real: Store) -> None:
@@ -22,7 +26,7 @@ class Rehearsal(Store):
         else:
             schema.migrate(copy, self.path)
         copy.execute("PRAGMA foreign_keys = ON")
-        # Vectors are the slow part of a run and change none of its counts.
+        # The vectors of exchanges are the slow part of a run, and change none of its counts.
         copy.execute("DELETE FROM unembedded")
-        copy.execute("CREATE TRIGGER not_embedded BEFORE INSERT ON unembedded BEGIN SELECT RAISE(IGNORE); END")
+        copy.execute(_ONLY_MEMORIES)
         return copy

@@ -6,16 +6,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engram.decisions.conflict import Verdict
-from engram.decisions.conflict.detector import subjects_of
+from engram.decisions.conflict.detector import share_a_subject, subjects_of
 from engram.memory import index
 from engram.memory.chunking import split
 from engram.memory.knowledge.entities import link_memory
 from engram.memory.knowledge.judge import Judge
 from engram.memory.memories import Origin, add_memory, digest, was_forgotten, wording
+from engram.models.embedder import ModelUnavailable, Profile
 from engram.store.database import Store
 
 # A statement is compared with this many memories: those that share its rarest terms.
 _MOST_COMPARED = 12
+# Of those and the closest in meaning, this many go before a model.
+_MOST_ALIKE, _MOST_FOR_MODELS = 3, 6
 
 
 class Statement(NamedTuple):
@@ -57,12 +60,18 @@ type Weighed = list[tuple[int, Verdict]]
 def weigh(store: Store, statement: Statement, judge: Judge) -> Weighed:
     """The memories that a statement repeats or contradicts. Models are slow, so call this outside a transaction."""
     weighed = []
-    for other in _memories(store, related(store, statement.project_id, statement.text, statement.at)):
+    alike, chances = _alike_in_meaning(store, statement), _MOST_FOR_MODELS
+    nearby = dict.fromkeys(alike + related(store, statement.project_id, statement.text, statement.at))
+    for other in _memories(store, list(nearby)):
+        if other.status == "superseded" and other.confirmed_at < statement.at:
+            continue
         if statement.exchange_id and _quote_in(store, other.id, statement.exchange_id) is not None:
             # What one exchange says in two sentences is no conflict.
             continue
         pair = (other.text, statement.text) if other.confirmed_at <= statement.at else (statement.text, other.text)
-        if (verdict := judge(*pair)).relation != "compatible":
+        close = chances > 0 and (other.id in alike or share_a_subject(*pair))
+        chances -= close
+        if (verdict := judge(*pair, close=close)).relation != "compatible":
             weighed.append((other.id, verdict))
     return weighed
 
@@ -130,6 +139,27 @@ def related(store: Store, project_id: int, text: str, at: int) -> list[int]:
         for (number,) in holders:
             shared[number] = shared.get(number, 0) + 1 / math.log(2 + len(holders))
     return sorted(shared, key=lambda number: (-shared[number], -number))[:_MOST_COMPARED]
+
+
+def _alike_in_meaning(store: Store, statement: Statement) -> list[int]:
+    from engram.memory import vectors
+
+    if not store.value("SELECT 1 FROM memories WHERE project_id = ?", (statement.project_id,)):
+        return []
+    try:
+        embedder = vectors.embedder_for(store, download=bool(store.meta("embedder")))
+        # The newest chunks are the memories that this run has just added.
+        vectors.catch_up(store, embedder, most=_MOST_COMPARED)
+        vector = vectors.query_vector(store, embedder, statement.text)
+    except ModelUnavailable:
+        return []
+    found = vectors.similar(store, index.Scope(statement.project_id, ["memory"]), vector, _MOST_ALIKE)
+    return [int(item[1:]) for item, cosine in found.items() if cosine >= alike_from(embedder.profile)]
+
+
+def alike_from(profile: Profile) -> float:
+    """The cosine from which two statements may be about the same thing."""
+    return (profile.unrelated + profile.related) / 2
 
 
 def _worded_alike(store: Store, statement: Statement) -> list[int]:

@@ -51,7 +51,10 @@ class Judge:
     model: LanguageModel
     entailer: Entailer = field(default_factory=Entailer)
 
-    def __call__(self, older: str, newer: str) -> Verdict:
+    def __call__(self, older: str, newer: str, *, close: bool) -> Verdict:
+        """Models are asked only about statements that are `close`."""
+        if not close:
+            return compare(older, newer)
         verdict = compare(older, newer, self.entailer)
         relation = self._ask(older, newer) if verdict.doubtful and self.model else None
         if relation in ("update", "conflict"):
