@@ -124,6 +124,11 @@ def test_a_scalar_voids_the_top_level_lists():
     assert (read.rules, [problem.line for problem in read.problems]) == ([], [2])
 
 
+def test_options_that_are_no_mapping_are_reported():
+    read = read_owners("OWNERS", "approvers: [a]\noptions:\n  no_parent_owners:\xa0true\n")
+    assert (read.rules, [problem.line for problem in read.problems]) == ([], [2])
+
+
 def test_emeritus_beside_filters_are_kept():
     read = read_owners("OWNERS", "emeritus_approvers: [eve]\nfilters:\n  '.*':\n    approvers: [a]\n")
     assert read.rules[0].names["emeritus"] == ["eve"]

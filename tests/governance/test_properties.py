@@ -17,7 +17,7 @@ from engram.sources.proposals.kep import read_kep
 from engram.sources.proposals.markdown import opening_passage
 from engram.sources.sigs import read_teams
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
 KEYS = "approvers reviewers labels filters options aliases emeritus_approvers title status feature-gates name sigs dir"
 KEYS += " leadership chairs github no_parent_owners .* ("

@@ -8,6 +8,7 @@ from engram.sources.proposals.adr import read_adr
 from engram.sources.proposals.kep import is_kep, read_kep
 from engram.sources.proposals.records import status_of
 from tests.support.command import column
+from tests.support.rebuilding import differences_from_a_fresh_build
 from tests.support.repository import Repository
 
 SIGS = """
@@ -130,6 +131,7 @@ def test_a_rebuild_reports_new_statuses(engram, repository):
     repository.commit({"keps/1-a/kep.yaml": kep("Alpha", "implemented")})
     notes = engram.build([repository], offline=True).notes
     assert [note for note in notes if "KEP" in note] == ["KEP-1 (Alpha) went from implementable to implemented."]
+    assert differences_from_a_fresh_build(engram, repository) == []
 
 
 def test_adrs_supersede_each_other(engram, repository):
@@ -141,7 +143,7 @@ def test_adrs_supersede_each_other(engram, repository):
         {"docs/adr/0001-mysql.md": nygard, "docs/adr/0002-pg.md": madr, "docs/adr/0000-template.md": madr}
     )
     engram.build([repository], offline=True)
-    rows = [(row["proposal"], row["status"], row["replaces"], row["approvers"]) for row in engram.explain("use").rows]
+    rows = [(row["proposal"], row["status"], row["replaces"], row["approvers"]) for row in engram.explain("ADR").rows]
     assert rows == [("ADR-1", "superseded", [], []), ("ADR-2", "accepted", ["ADR-1"], ["ben"])]
     assert engram.stale_decisions().status == "no_evidence"
 

@@ -23,9 +23,9 @@ MATCH (gate)<-[tie:INTRODUCES]-(proposal:Proposal) WHERE {_TIED}
 RETURN proposal.id AS id, gate.name AS gate"""
 _BY_WORDS = f"""
 MATCH (proposal:Proposal) WHERE {EXISTS}
-WITH proposal, toLower(proposal.title + ' ' + proposal.keywords) AS text
+WITH proposal, toLower(proposal.title + ' ' + proposal.keywords + ' ' + proposal.kind) AS text
 WHERE proposal.path = $text OR proposal.id = $text OR all(word IN $words WHERE text CONTAINS word)
-RETURN proposal.id AS id, proposal.title AS title, proposal.keywords AS keywords, proposal.path AS path"""
+RETURN proposal.id AS id, proposal.title AS title, proposal.keywords AS keywords, proposal.kind AS kind"""
 _ALL_NAMES = f"""
 MATCH (proposal:Proposal) WHERE {EXISTS} RETURN proposal.title AS name
 UNION MATCH (gate:FeatureGate) WHERE gate.valid_from <= $as_of AND $as_of < gate.valid_to RETURN gate.name AS name"""
@@ -57,6 +57,8 @@ def explain(inquiry: Inquiry, text: str, limit: int) -> Answer:
     rows = describe_proposals(inquiry, ids, traced=min(limit, _TRACED), gate=gate)
     if any(row["team"] and not row["chairs"] for row in rows[:limit]):
         inquiry.note("Chairs come from a sigs.yaml: build the repository that has it into this project.")
+    if len(rows) > limit:
+        inquiry.note(f"{limit:,} of {len(rows):,} are shown; --limit shows more.")
     totals = {"proposals": len(rows), "gate": gate or None}
     return inquiry.answer(_summary(text, gate, rows), rows[:limit], totals)
 
@@ -74,7 +76,7 @@ def find_proposals(inquiry: Inquiry, text: str) -> tuple[list[str], str] | Unres
     words = _words(text)
     if words and not named and (rows := inquiry.rows(_BY_WORDS, text=text.strip("/"), words=words)):
         exact = [row for row in rows if words in (_words(row["title"]), _words(row["keywords"]))]
-        whole = [row for row in rows if {*words} <= {*_words(f"{row['title']} {row['keywords']}")}]
+        whole = [row for row in rows if {*words} <= {*_words(f"{row['title']} {row['keywords']} {row['kind']}")}]
         return [row["id"] for row in exact or whole or rows], ""
     names = {row["name"].lower(): row["name"] for row in inquiry.rows(_ALL_NAMES)}
     if not names:

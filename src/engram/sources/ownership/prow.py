@@ -41,7 +41,11 @@ def read_owners(file: str, text: str) -> OwnershipFile:
     except Unreadable as error:
         return OwnershipFile(problems=[Problem(error.line, f"{error}, so it grants nothing")])
     read = OwnershipFile()
-    options = document.get("options") if isinstance(document.get("options"), Mapping) else {}
+    options = document.get("options") or Mapping()
+    if not isinstance(options, Mapping):
+        return OwnershipFile(
+            problems=[Problem(document.lines["options"], "options is not a mapping, so it grants nothing")]
+        )
     terms = Terms(
         PROW,
         file,
