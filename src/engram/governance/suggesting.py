@@ -117,9 +117,13 @@ def _best(practice: Practice, paths: list[str], *, needed: bool = False) -> list
     found: dict[int, Keeper] = {}
     for keeper in practice.keepers(paths, APPROVED) + practice.keepers(paths, REVIEWED):
         found.setdefault(keeper.id, keeper)
-    roles = (APPROVED, REVIEWED, DISCUSSED, WROTE) if needed else ()
-    fallbacks = (practice.keepers(paths, role, at_a_pinch=True) for role in roles)
-    return (list(found.values()) or next(filter(None, fallbacks), []))[:_MOST_ADDED]
+    if found or not needed:
+        return list(found.values())[:_MOST_ADDED]
+    roles = (APPROVED, REVIEWED, DISCUSSED, WROTE)
+    options = [keepers for role in roles if (keepers := practice.keepers(paths, role, at_a_pinch=True))]
+    # A stray approval says less than steady work of a lesser kind.
+    most = max((keepers[0].changes for keepers in options), default=0)
+    return next((keepers for keepers in options if 2 * keepers[0].changes >= most), [])[:_MOST_ADDED]
 
 
 def _first_draft(inquiry: Inquiry, practice: Practice, files: list[str], top: str) -> list[Edit]:
@@ -138,7 +142,7 @@ def _first_draft(inquiry: Inquiry, practice: Practice, files: list[str], top: st
         if keepers and not {each.id for each in keepers} <= {each.id for each in above}:
             owners[folder] = keepers
     if any(each.role == WROTE for keepers in owners.values() for each in keepers):
-        inquiry.note("Where no review is on record, the draft names those who wrote the changes.")
+        inquiry.note("Where too few reviews are on record, the draft names those who wrote the changes.")
     return [
         Edit(ADD, APPROVER, each.handle, each.reason, path=f"{folder}/")
         for folder, keepers in owners.items()
