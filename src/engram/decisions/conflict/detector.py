@@ -1,5 +1,6 @@
 """Compares two short statements: first whether they concern the same thing, then whether they can both be true."""
 
+import re
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from engram.decisions.conflict.claims import Claim, read_claim, telling
@@ -19,8 +20,7 @@ LIKELY = 0.55
 _UNLIKELY, _SURE = 0.15, 0.9
 _ENTAILMENT = 0.9
 _SHARED = 0.3
-# The model is fitted to single sentences.
-_MOST_WORDS = 40
+_MOST_WORDS = 24
 
 
 class Verdict(NamedTuple):
@@ -121,7 +121,7 @@ def _is_certain(older: Claim, newer: Claim, verdict: Verdict) -> bool:
 def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> Verdict:
     from engram.decisions.conflict.weighing import chance_of_conflict, features
 
-    if max(len(older.words), len(newer.words)) > _MOST_WORDS:
+    if not all(map(_is_one_claim, (older, newer))):
         return ruled
     if not (forward := infer(older.core, newer.core)) or not (backward := infer(newer.core, older.core)):
         return ruled
@@ -135,6 +135,11 @@ def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> V
     if follows and not any(clashes(older, newer)) and _same_values(older, newer):
         return Verdict("duplicate", "each follows from the other")
     return Verdict("compatible", doubtful=doubtful or (follows and not by_rules))
+
+
+def _is_one_claim(claim: Claim) -> bool:
+    """The weights are fitted to short single sentences, and raise false alarms on anything else."""
+    return len(claim.core.split()) <= _MOST_WORDS and not re.search(r"[.!?] [A-Z]", claim.core)
 
 
 def _same_values(older: Claim, newer: Claim) -> bool:
