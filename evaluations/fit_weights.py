@@ -35,7 +35,9 @@ from evaluations.projects import MAIN, RESULTS, WITH_CODE, WITH_THREADS, built, 
 
 # For each project, the weights for heirs that the other projects give.
 HELD_OUT_HEIRS = RESULTS / "heir-weights-held-out.json"
-_STIFFNESS = 2.0
+_PRIOR, _STIFFNESS = 0.2, 5.0
+# The fixed weights serve short histories above all, so each project's first changes are among the examples.
+_FIRST_CHANGES = 300
 _MODULES_PER_PROJECT = 500
 
 
@@ -54,10 +56,11 @@ def fit(names: Sequence[str], examples: list[Example]) -> dict[str, float]:
     kept = np.ones(len(names), dtype=np.bool_)
     while True:
         narrowed = [Example(each.features[:, kept], each.right) for each in examples]
-        weights = best_weights(narrowed, np.zeros(kept.sum()), _STIFFNESS)
+        weights = best_weights(narrowed, np.full(kept.sum(), _PRIOR), _STIFFNESS)
         if (weights > 0).all():
             return dict(zip(np.array(names)[kept].tolist(), weights.round(3).tolist(), strict=True))
-        kept[kept] = weights > 0
+        # A few at a time: features are so alike that dropping one often brings another back above 0.
+        kept[kept] = weights > min(0, np.sort(weights)[len(weights) // 20])
 
 
 def save(task: str, weights: dict[str, float]) -> None:
@@ -71,7 +74,8 @@ def fit_changes(db: str) -> None:
     examples = defaultdict(list)
     for name, engram in built(db, MAIN):
         history = history_before(engram, 2 if name == "kueue" else YEARS)
-        for change in range(len(history.past.changes))[-RECENT_CHANGES:]:
+        changes = range(len(history.past.changes))
+        for change in sorted({*changes[:_FIRST_CHANGES], *changes[-RECENT_CHANGES:]}):
             for task in (*FITTED_TASKS, UNREVIEWED) if is_case(history.past, change) else ():
                 examples[task] += filter(None, [history.teacher.example(change, task, history.now)])
     for task, found in examples.items():
