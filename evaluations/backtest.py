@@ -1,6 +1,7 @@
 """Runs every backtest on the public projects, and writes the result files and the figures in the docs."""
 
 import json
+from collections.abc import Iterable
 
 from engram import Answer
 from engram.evaluation import heirs, results
@@ -12,20 +13,25 @@ from evaluations.fit_weights import HELD_OUT_HEIRS
 from evaluations.projects import EVERY, MAIN, RESULTS, WITH_THREADS, built, store_from_arguments
 
 
-def main(db: str) -> None:
+def evaluate(db: str, names: Iterable[str]) -> None:
+    for name, engram in built(db, names):
+        engram.eval("all", output=str(RESULTS / f"{name}.json"))
+
+
+def pool_heirs(db: str) -> None:
     held_out = json.loads(HELD_OUT_HEIRS.read_text())
     pooled: list[Trial] = []
     for number, (name, engram) in enumerate(built(db, EVERY)):
-        if name in (*MAIN, *WITH_THREADS):
-            engram.eval("all", output=str(RESULTS / f"{name}.json"))
         weights = Weights(HEIRS, held_out[name]) if name in held_out else fixed_weights(HEIRS)
         for trial in heirs.heir_trials(History(engram.inquire()), weights):
             pooled.append(trial._replace(slices={*trial.slices, name}, group=trial.group * len(EVERY) + number))
     rows = table(HEIRS, pooled, (*heirs.SLICES, *EVERY), (1, 2))
     summary = "Heirs, pooled. Each project is ranked with weights that were fitted to the others."
     results.write(Answer(summary=summary, rows=rows), RESULTS / "heirs.json")
-    figures.main()
 
 
 if __name__ == "__main__":
-    main(store_from_arguments(__doc__))
+    store = store_from_arguments(__doc__)
+    evaluate(store, dict.fromkeys((*MAIN, *WITH_THREADS)))
+    pool_heirs(store)
+    figures.main()

@@ -121,7 +121,10 @@ def fit_routing(db: str) -> None:
                 asked.append(
                     (history, question, shares, routing.file_choices(history.past, matches, shares, question.moment))
                 )
-    examples = [each for _, question, _, files in asked for each in example(*files[1:], question.answers[routed.FILES])]
+    examples = []
+    for _, question, _, files in asked:
+        touched = question.answers[routed.FILES]
+        examples += example(*files[1:], list(filter(routing.is_code, touched)) or touched)
     save(FILES, fit(routing.FEATURE_NAMES[FILES], examples))
     examples = []
     for history, question, shares, files in asked:

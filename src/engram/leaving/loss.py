@@ -52,7 +52,7 @@ def heir_names(inquiry: Inquiry, lost: Loss, exposures: Sequence[Exposure]) -> d
     """By module id. Someone who has gone quiet is named only where nobody else is."""
     from engram.ranking.heirs import likely_heirs
 
-    found = likely_heirs(inquiry, [each.module.id for each in exposures], lost.leavers)
+    found = likely_heirs(inquiry, [each.module.id for each in exposures], lost.leavers, explained=False)
     names = {module: [heir.person for heir in heirs] for module, heirs in found.items()}
     return {
         module: [each for each in ranked if each in lost.presence.active] or ranked for module, ranked in names.items()

@@ -1,14 +1,15 @@
 """Fits the ranker to a project whenever its history reaches the next checkpoint."""
 
 import json
+import zlib
 
 from engram.history.build import Build
 from engram.history.layers import IN_PROJECT
 from engram.ranking.topics import WEIGHTS
-from engram.ranking.weights import FITTED_TASKS, checkpoint
+from engram.ranking.weights import FITTED_TASKS, FIXED_WEIGHTS, checkpoint
 from engram.store.database import Store
 
-# Raise it when the features, the fit or the fixed weights change, so that every project is fitted again.
+# Raise it when the features or the fit change, so that every project is fitted again.
 _METHOD = 1
 
 _SIZE = f"SELECT count(*) FROM changes WHERE {IN_PROJECT}"
@@ -27,7 +28,7 @@ def update(build: Build) -> None:
     until, sha = store.rows(_NTH_CHANGE, (project_id, changes - 1))[0] if changes else (0, "")
     # Threads that arrive late, and people who turn out to be one, change the past too.
     threads, corrections = store.value(_THREADS_UNTIL, (project_id, until)), store.value(_CORRECTIONS, (project_id,))
-    stamp = f"{_METHOD} {sha} {threads} {corrections}"
+    stamp = f"{_METHOD} {zlib.crc32(FIXED_WEIGHTS.read_bytes())} {sha} {threads} {corrections}"
     if stamp == store.value("SELECT stamp FROM rankers WHERE project_id = ?", (project_id,)):
         return
     weights = "{}"

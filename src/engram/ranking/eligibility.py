@@ -23,7 +23,10 @@ def listed_for(book: Rulebook, parts: Sequence[Part], moment: int) -> dict[int, 
         approving = rules_for(book, part, moment)
         approver.update(holders(approving, moment))
         nearest.update(holders(approving[:1], moment))
-        reviewer.update(holders(rules_for(book, part, moment, REVIEWER), moment, REVIEWER))
+        # CODEOWNERS knows no reviewers but the owners.
+        reviewer.update(
+            holders(rules_for(book, part, moment, REVIEWER), moment, REVIEWER) or holders(approving, moment)
+        )
     return {
         person: Listed(*(paths[person] / len(parts) for paths in (approver, nearest, reviewer)))
         for person in approver | reviewer

@@ -16,22 +16,23 @@ from engram.ranking.past import (
     changes_to_fit,
 )
 
-_RELEVANT = """
-CALL {
-  MATCH (change:Change) WHERE change.at <= $as_of
-  RETURN change ORDER BY change.at DESC, change.id DESC LIMIT $recent
-  UNION
-  CALL {
-    UNWIND $folders AS id MATCH (folder:Directory {id: id}) RETURN folder
-    UNION
-    UNWIND $trees AS id MATCH (root:Directory {id: id}) WITH root
-    MATCH (root)<-[:CHILD_OF*0..]-(folder:Directory) RETURN folder
-  }
+_IN_FOLDER = """
   MATCH (folder)<-[place:CHILD_OF]-(file:File) WHERE place.valid_from <= $as_of AND $as_of < place.valid_to
   WITH file
   MATCH (file)<-[:TOUCHES]-(change:Change) WHERE $since < change.at AND change.at <= $as_of
-  RETURN DISTINCT change ORDER BY change.at DESC, change.id DESC LIMIT $most
-}
+  WITH DISTINCT change RETURN change ORDER BY change.at DESC, change.id DESC LIMIT $most"""
+
+# Not one CALL for the folders inside another: the engine loses what the inner one returns, and scans every node.
+_RELEVANT = f"""
+CALL {{
+  MATCH (change:Change) WHERE change.at <= $as_of
+  RETURN change ORDER BY change.at DESC, change.id DESC LIMIT $recent
+  UNION
+  UNWIND $folders AS id MATCH (folder:Directory {{id: id}}) WITH folder{_IN_FOLDER}
+  UNION
+  UNWIND $trees AS id MATCH (root:Directory {{id: id}}) WITH root
+  MATCH (root)<-[:CHILD_OF*0..]-(folder:Directory) WITH folder{_IN_FOLDER}
+}}
 WITH change"""
 
 _LATEST = """

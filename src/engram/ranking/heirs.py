@@ -21,7 +21,7 @@ class Heir(NamedTuple):
 
 
 def likely_heirs(
-    inquiry: Inquiry, modules: Sequence[str], leavers: Collection[str], limit: int = 3
+    inquiry: Inquiry, modules: Sequence[str], leavers: Collection[str], limit: int = 3, *, explained: bool = True
 ) -> dict[str, list[Heir]]:
     """By Module id, best first. `leavers` are handles; neither they nor anyone departed is offered."""
     if not modules:
@@ -35,7 +35,8 @@ def likely_heirs(
         work = Work(inquiry.as_of, (parts.get(module) or Part(module, folder_of(module), ()),))
         ranking = rank(past, work, fixed_weights(HEIRS), gone)
         heirs[module] = [
-            Heir(people[person]["person"], round(chance, 4), explain(past, work, ranking.evidence, person).reasons)
+            Heir(people[person]["person"], round(chance, 4), reasons)
             for person, chance in list(ranking.chances.items())[:limit]
+            for reasons in [explain(past, work, ranking.evidence, person).reasons if explained else []]
         ]
     return heirs

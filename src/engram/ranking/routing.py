@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from engram.core.clock import DAY, YEAR
 from engram.governance.rulebook import Rulebook
+from engram.history.kinds import CODE, kind_of
 from engram.ranking.archive import Archive, Matches
 from engram.ranking.eligibility import listed_for
 from engram.ranking.features import Work
@@ -18,11 +20,13 @@ from engram.ranking.weights import FILES, FIXERS, fixed_weights
 _FADING_DAYS = (30, 365)
 _SIGNALS = [f"{kind}.{days}" for kind in ("issues", "titles", "fixes", "changes") for days in _FADING_DAYS]
 FEATURE_NAMES = {
-    FILES: (*_SIGNALS, *(f"folder.{name}" for name in _SIGNALS), "path", "name"),
+    FILES: (*_SIGNALS, *(f"folder.{name}" for name in _SIGNALS), "path", "name", "code"),
     FIXERS: (*_SIGNALS, "author"),
 }
 LIKELY_FILES = 5
 _CANDIDATE_FILES = 100
+# A file that is in this many of a year's changes, and this share of them, is changed as a matter of routine.
+_FEWEST_ROUTINE_CHANGES, _ROUTINE_SHARE = 5, 0.25
 _NEIGHBOURS = 30
 # Likeness is raised to this power, so that a few close matches outweigh many loose ones.
 _SHARPNESS = 4
@@ -68,7 +72,7 @@ def signals(archive: Archive, matches: Matches, moment: int) -> Floats:
 
 def file_choices(past: Past, matches: Matches, shares: Floats, moment: int) -> Choices[str]:
     """The candidates are "repository:path"."""
-    files = np.array(sorted(matches.files, key=matches.files.__getitem__), dtype=np.intp)
+    files = np.array(sorted(_telling_files(past, matches, moment), key=matches.files.__getitem__), dtype=np.intp)
     focus = past.touch_weight / np.sqrt(np.diff(past.first_touch))[past.touch_change]
     own = np.array([np.bincount(past.touch_file, row[past.touch_change] * focus, len(past.file_ids)) for row in shares])
     own, folders = own[:, files], past.folders_at(moment)[files]
@@ -76,7 +80,24 @@ def file_choices(past: Past, matches: Matches, shares: Floats, moment: int) -> C
     features = np.column_stack([np.sqrt(own).T, np.sqrt(around).T, matches.paths[files], matches.names[files]])
     promise = features[:, : len(_SIGNALS)].sum(axis=1) + matches.paths[files]
     best = np.argsort(-promise.round(9), kind="stable")[:_CANDIDATE_FILES]
-    return Choices(FILES, [matches.files[file] for file in files[best].tolist()], features[best])
+    paths = [matches.files[file] for file in files[best].tolist()]
+    return Choices(FILES, paths, np.column_stack([features[best], list(map(is_code, paths))]))
+
+
+def _telling_files(past: Past, matches: Matches, moment: int) -> list[int]:
+    """Without the changelog and its like, which every fix touches, unless the text names them."""
+    first, end = past.landed_by(moment - YEAR), past.landed_by(moment)
+    changes = np.bincount(
+        past.touch_file[past.first_touch[first] : past.first_touch[end]], minlength=len(past.file_ids)
+    )
+    routine = (changes >= max(_FEWEST_ROUTINE_CHANGES, _ROUTINE_SHARE * (end - first))) & (matches.names < 1)
+    return [file for file, path in matches.files.items() if not routine[file] or is_code(path)] or list(matches.files)
+
+
+@cache
+def is_code(path: str) -> bool:
+    """Most fixes also touch a test and the changelog, but it is the code that says where an issue belongs."""
+    return kind_of(path.partition(":")[2]) == CODE
 
 
 def likely_work(past: Past, book: Rulebook, files: Collection[str], title: str, moment: int) -> Work:
