@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from engram.core import settings
 from engram.core.answer import Row
 from engram.core.errors import EngramError
 from engram.graph.connection import Connection, EngineStopped, Refused
+from engram.graph.memo import Memo
 
 # On a server, what a killed process left aside is removed after this long.
 _SCRATCH_SECONDS = 3600
@@ -23,13 +25,17 @@ def query_seconds() -> float:
 class Graph:
     """Queries are fixed text with parameters, and return values rather than whole nodes."""
 
-    def __init__(self, connection: Connection, key: str) -> None:
+    def __init__(self, connection: Connection, key: str, version: str = "") -> None:
         self.connection = connection
         self.key = key
+        # Differs whenever the content does. Only a project's graph has one, and only then may there be a memo.
+        self.version = version
+        self.memo: Memo | None = None
         self._timeout = max(1, round(query_seconds() * 1000))
 
     def read(self, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
-        return self._query("GRAPH.RO_QUERY", query, parameters, "TIMEOUT", self._timeout)
+        ask = partial(self._query, "GRAPH.RO_QUERY", query, parameters, "TIMEOUT", self._timeout)
+        return self.memo.rows(f"{self.key} {hash(self.version)} {parameters} {query}", ask) if self.memo else ask()
 
     def write(self, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
         return self._query("GRAPH.QUERY", query, parameters)

@@ -55,6 +55,7 @@ class LiveGraph:
             behind = self._ledger.stamps != current_stamps(self._store, self._project, self._blueprint)
             if behind and not (settled and self._ledger.stamps and self._store.build_is_running(self._project.id)):
                 self._catch_up(engine, graph)
+            graph.version = str(self._ledger.stamps)
             if hold:
                 with self._asker_left:
                     self._askers.add(threading.get_ident())

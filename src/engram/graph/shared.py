@@ -65,7 +65,7 @@ class SharedGraph:
                 writer = self._catch_up(self._store)
         if hold:
             self._seen[threading.get_ident()] = writer
-        return self._graph
+        return Graph(self._graph.connection, self._graph.key, str(writer))
 
     def release(self) -> bool:
         """End this thread's question, and say whether it saw one graph throughout."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from engram.core.errors import EngramError
 from engram.graph.client import Graph
 from engram.graph.live import LiveGraph
+from engram.graph.memo import Memo
 from engram.store.database import Store
 from engram.store.projects import Project
 
@@ -34,6 +35,8 @@ class Graphs:
         self._open: dict[Project, LiveGraph | SharedGraph] = {}
         self._lock = threading.Lock()
         self._call = _Call()
+        # Set by a process that lasts, to answer a repeated query without the engine.
+        self.memo: Memo | None = None
 
     @cached_property
     def server(self) -> "ServerConnection | None":
@@ -72,7 +75,9 @@ class Graphs:
             return source.current()
         if source not in held:
             held.append(source)
-        return source.current(hold=True, settled=self._call.read_only)
+        graph = source.current(hold=True, settled=self._call.read_only)
+        graph.memo = self.memo if self._call.read_only else None
+        return graph
 
     def check_writable(self, project: Project) -> None:
         """Refuse before anything is stored, if the project's graph on the server is another store's."""

@@ -8,6 +8,10 @@ from engram.history.scope import Unresolved, find_scope
 _MODULES = """
 MATCH (module:Module) WHERE module.valid_from <= $as_of AND $as_of < module.valid_to
 RETURN module.name AS name ORDER BY module.kind = 'code' DESC, module.importance DESC, name LIMIT 200"""
+_MOST_DECIDED = """
+MATCH (decision:Decision)-[:AFFECTS]->(module:Module {kind: 'code'})
+WHERE decision.valid_from <= $as_of AND module.valid_from <= $as_of AND $as_of < module.valid_to
+RETURN module.name AS name, count(decision) AS decisions ORDER BY decisions DESC, name LIMIT 1"""
 _GATES = """
 MATCH (gate:FeatureGate)<-[:INTRODUCES]-(proposal:Proposal) WHERE gate.valid_from <= $as_of AND $as_of < gate.valid_to
 WITH gate, proposal, indegree(proposal, 'IMPLEMENTS') AS changes
@@ -30,6 +34,10 @@ _MOMENTS = 9
 def module_names(inquiry: Inquiry) -> list[str]:
     """Code first, and the most important first."""
     return [row["name"] for row in inquiry.rows(_MODULES)]
+
+
+def most_decided_module(inquiry: Inquiry) -> list[str]:
+    return [row["name"] for row in inquiry.rows(_MOST_DECIDED)]
 
 
 def gates_and_proposals(inquiry: Inquiry) -> list[str]:

@@ -14,11 +14,12 @@ from engram.core.text import count, printable, shorten
 from engram.core.version import __version__
 from engram.interfaces.web.drawings.evidence import draw_evidence, steps_of
 from engram.interfaces.web.drawings.timeline import draw_lines
-from engram.interfaces.web.drawings.treemap import draw_treemap
+from engram.interfaces.web.drawings.treemap import draw_treemap, is_led
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _SPEAKER = re.compile(r"(?m)^(User|Assistant): ")
+_LIMIT_HINT = re.compile(r"; --limit [^.]*")
 _MOST_IN_A_CELL = 4
 _MOST_COLUMNS = 8
 
@@ -81,11 +82,14 @@ _TEMPLATES.filters |= {
     "web_address": _web_address,
     "prose": _prose,
     "turns": _turns,
+    "is_led": is_led,
+    "adds_to": lambda quote, text: bool(quote) and " ".join(quote.split()) not in " ".join(text.split()),
+    "for_a_page": lambda note: _LIMIT_HINT.sub("", note),
     "cell": _cell,
     "columns": _columns,
     "shorten": shorten,
     "counted": count,
-    "words": lambda key: str(key).replace("_", " "),
+    "words": lambda key: re.sub("_|(?<=[a-z])(?=[A-Z])", " ", str(key)),
     "parameters": lambda values: shorten(json.dumps(values, ensure_ascii=False), 600),
 }
 _TEMPLATES.globals |= {

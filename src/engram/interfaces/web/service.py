@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from engram.api import Engram
 from engram.core.answer import Answer
 from engram.core.errors import BadInput, EngramError
+from engram.graph.memo import Memo
 from engram.interfaces.web.policy import Policy
 from engram.interfaces.web.privacy.aliases import Aliases
 from engram.interfaces.web.privacy.directory import Directory
@@ -34,6 +35,7 @@ class Service:
         self.engram.include_private = policy.serves_owner
         self.engram.local_files = False
         self.engram.asks_team_server = False
+        self.engram.graphs.memo = Memo()
         self._directory = Directory()
 
     def offers(self, name: str) -> bool:

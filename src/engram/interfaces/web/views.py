@@ -49,8 +49,7 @@ def _examples(visit: Visit) -> list[str]:
     if not modules:
         return []
     examples = [f"Who knows {modules[0]}?"]
-    if paths := [path for row in visit.ask("decisions", status="in_force", limit=5).rows for path in row["paths"]]:
-        examples.append(f"Why is {min(paths, key=len)} the way it is?")
+    examples += [f"Why is {name} the way it is?" for name in visit.look_up(lookups.most_decided_module)]
     second = modules[:2][-1]
     has_rules = visit.ask("approvers", paths=[second]).rows
     examples.append(f"Who can approve {second}?" if has_rules else f"Who should review {second}?")

@@ -79,7 +79,9 @@ def draw_evidence(path: Path) -> Drawing:
     order = sorted({place[key] for pair in shown for key in pair})
     ends = {key for pair in shown for key in pair}
     boxes = {
-        node["id"]: Box(order.index(place[node["id"]]), node["label"], node["name"])
+        node["id"]: Box(
+            order.index(place[node["id"]]), node["label"], "(root)" if node["name"] == "." else node["name"]
+        )
         for node in path["nodes"]
         if node["id"] in ends
     }

@@ -1,11 +1,13 @@
 """Fits text into a box, by its number of characters: the server cannot measure the reader's font."""
 
+import re
 import textwrap
 
 from engram.core.text import shorten
 
 # Of 12 px type, a little above the average of the common interface fonts.
 CHARACTER = 6.6
+_JOINT = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z.])")
 
 
 def fit(text: str, width: float, lines: int = 1) -> list[str]:
@@ -21,7 +23,9 @@ def fit(text: str, width: float, lines: int = 1) -> list[str]:
         ]
     folder, slash, name = text.rpartition("/")
     if not slash:
-        return [shorten(text, room)] if lines == 1 else [text[:room], shorten(text[room:], room)]
+        joints = [found.end() for found in _JOINT.finditer(text) if room / 3 <= found.end() <= room]
+        cut = max(joints, default=0)
+        return [text[:cut], shorten(text[cut:], room)] if cut and lines > 1 else [shorten(text, room)]
     if lines == 1:
         return [_tail(text, room) if len(name) + 2 <= room else shorten(name, room)]
     return [_tail(folder + slash, room), shorten(name, room)]

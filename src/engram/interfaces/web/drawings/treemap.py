@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from engram.core.answer import Row
-from engram.interfaces.web.drawings.labels import fit
+from engram.interfaces.web.drawings.labels import CHARACTER, fit
 
 _HEADING = 20
+_LINE = 14
 _MOST_TILES = 400
 # Of the most important module: the least that any is drawn at, so that it can still be seen and clicked.
 _FLOOR = 0.02
@@ -24,7 +25,7 @@ class Area(NamedTuple):
 
 class Tile(NamedTuple):
     area: Area
-    name: str
+    name: list[str]
     holder: str
     row: Row
 
@@ -52,6 +53,11 @@ def draw_treemap(rows: list[Row], width: int, height: int) -> Treemap:
         for row, place in zip(groups[name], squarify([size[row["path"]] for row in groups[name]], area), strict=True):
             drawn.tiles.append(_tile(row, _inset(place, 1), name if headed else ""))
     return drawn
+
+
+def is_led(row: Row) -> bool:
+    """Whether a module is shared, but one person holds a third or more of what is known of it."""
+    return bool(row["risk"] == "shared" and row["share"] >= 1 / 3)
 
 
 def squarify(sizes: list[float], area: Area) -> Iterator[Area]:
@@ -98,11 +104,13 @@ def _groups(rows: list[Row], size: dict[str, float]) -> dict[str, list[Row]]:
 
 
 def _tile(row: Row, area: Area, folder: str) -> Tile:
-    if area.width < 42 or area.height < 22:
-        return Tile(area, "", "", row)
+    lines = int((area.height - 7) / _LINE)
+    if area.width < 44 or lines < 1:
+        return Tile(area, [], "", row)
+    name = fit(row["path"].removeprefix(folder), area.width - 8, min(2, lines))
     holder = row["holders"][0] if row["holders"] else "nobody"
-    name = fit(row["path"].removeprefix(folder), area.width - 10)[0]
-    return Tile(area, name, fit(holder, area.width - 4)[0] if area.height > 40 and area.width > 60 else "", row)
+    has_room = lines > len(name) and len(holder) * CHARACTER * 0.85 < area.width - 8
+    return Tile(area, name, holder if has_room else "", row)
 
 
 def _inset(area: Area, margin: float) -> Area:

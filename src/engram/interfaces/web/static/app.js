@@ -57,6 +57,13 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+for (const type of ["pointerover", "focusin"]) {
+  document.addEventListener(type, ({ target }) => {
+    const title = target.closest(".treemap a")?.querySelector("title");
+    if (title) document.getElementById("readout").textContent = title.textContent;
+  });
+}
+
 addEventListener("pageshow", stopWorking);
 startSlider();
 followRebuild();
