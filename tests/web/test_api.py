@@ -1,45 +1,29 @@
 import os
 import socket
+import subprocess
+import sys
 
 import httpx
 import pytest
 
-from engram import Engram
 from engram.interfaces.web.guards import LARGEST_BODY
 from tests.support.command import run
 from tests.support.falkordb import PASSWORD, Server
-from tests.support.repository import ADA, BEN, Repository
+from tests.support.repository import ADA
 from tests.support.web import serve_command, serving
 
 TOKEN = {"authorization": "Bearer sesame"}
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("api")
-    repository = Repository(folder / "shop")
-    repository.commit("src/cart.py", by=ADA)
-    repository.commit("src/tax.py", by=BEN)
-    with Engram(folder / "engram.db") as engram:
-        engram.build([repository], offline=True)
-        yield engram
-
-
-@pytest.fixture(scope="module")
-def client(built):
-    with serving(built) as opened:
-        yield opened
-
-
-def test_a_route_gives_the_tools_answer(client, built):
-    reply = client.post("/api/who", json={"path": "src/cart.py", "project": "shop"})
-    assert reply.json() == built.who("src/cart.py").to_dict()
+def test_a_route_gives_the_tools_answer(client, shop):
+    reply = client.post("/api/who", json={"path": "src/pay", "project": "shop"})
+    assert reply.json() == shop.who("src/pay").to_dict()
     assert "default-src 'none'" in reply.headers["content-security-policy"]
 
 
 @pytest.mark.parametrize("name", ["people_restore", "people-restore"])
 def test_both_spellings_of_a_name_work(client, name):
-    assert client.post(f"/api/{name}", json={"person": "ben"}).json()["rows"][0]["person"] == "ben"
+    assert client.post(f"/api/{name}", json={"person": "tkoenig"}).json()["rows"][0]["person"] == "tkoenig"
 
 
 @pytest.mark.parametrize(
@@ -82,19 +66,19 @@ def test_other_hosts_and_origins_are_refused(client, headers):
     assert client.post("/api/overview", headers={"origin": str(client.base_url)}).status_code == 200
 
 
-def test_a_token_holder_is_a_teammate_and_not_the_owner(client, built):
+def test_a_token_holder_is_a_teammate_and_not_the_owner(client, shop):
     assert client.post("/api/memories").status_code == 200
-    with serving(built, token="sesame") as shared:
+    with serving(shop, token="sesame") as shared:
         assert shared.post("/api/overview").status_code == 401
         assert shared.post("/api/overview", headers={"authorization": "Bearer wrong"}).status_code == 401
-        assert shared.post("/api/people_restore", json={"person": "ben"}, headers=TOKEN).status_code == 200
+        assert shared.post("/api/people_restore", json={"person": "tkoenig"}, headers=TOKEN).status_code == 200
         assert shared.post("/api/memories", headers=TOKEN).status_code == 403
 
 
-def test_read_only_offers_no_write_and_nothing_private(built):
-    with serving(built, read_only=True) as public:
+def test_read_only_offers_no_write_and_nothing_private(shop):
+    with serving(shop, read_only=True) as public:
         assert public.post("/api/overview").status_code == 200
-        assert public.post("/api/people_exclude", json={"person": "ben"}).status_code == 403
+        assert public.post("/api/people_exclude", json={"person": "tkoenig"}).status_code == 403
         assert public.post("/api/recall", json={"query": "cart"}).status_code == 403
         offered = public.get("/openapi.json").json()["paths"]
     assert "/api/who" in offered
@@ -120,7 +104,34 @@ def test_read_only_runs_from_a_servers_graphs_alone(tmp_path, repository, home):
         assert run("build", repository.folder, "--offline", env=elsewhere).returncode == 0
         with serve_command("--read-only", env=os.environ | address) as url, httpx.Client(base_url=url) as reader:
             assert reader.post("/api/who", json={"path": "src"}).json()["rows"][0]["person"] == "ada"
+            assert "knows src best" in reader.get("/app/module?path=src").text
             server.stop()
             down = reader.post("/api/who", json={"path": "src"}, timeout=60)
             assert (down.status_code, PASSWORD in down.text) == (503, False)
     assert not list(home.rglob("engram*"))
+
+
+def test_the_asgi_entry_point_is_read_only(shop):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        command = [sys.executable, "-m", "uvicorn", "engram.interfaces.web.asgi:app", "--fd", str(listener.fileno())]
+        environment = os.environ | {"ENGRAM_DB": str(shop.store.path)}
+        with (
+            subprocess.Popen(command, env=environment, pass_fds=[listener.fileno()]) as host,
+            httpx.Client(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60) as reader,
+        ):
+            try:
+                statuses = [reader.post(f"/api/{tool}").status_code for tool in ("overview", "memories", "answer")]
+            finally:
+                host.terminate()
+    assert statuses == [200, 403, 403]
+
+
+def test_a_remembered_result_does_not_outlive_a_write(client):
+    def knowers():
+        return [row["person"] for row in client.post("/api/who", json={"path": "src/cart"}).json()["rows"]]
+
+    assert "tkoenig" in knowers()
+    client.post("/api/people_exclude", json={"person": "tkoenig"})
+    assert "tkoenig" not in knowers()
+    client.post("/api/people_restore", json={"person": "tkoenig"})
+    assert "tkoenig" in knowers()

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -37,6 +37,11 @@ class Service:
         self.engram.asks_team_server = False
         self.engram.graphs.memo = Memo()
         self._directory = Directory()
+
+    def warm_up(self) -> None:
+        """Start the usual project's engine before the first page needs it. Any fault shows again then."""
+        with suppress(HTTPException):
+            self.aliases(None)
 
     def offers(self, name: str) -> bool:
         return name in TOOLS and not self.policy.refusal(TOOLS[name])

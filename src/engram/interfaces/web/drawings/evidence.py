@@ -6,6 +6,8 @@ from itertools import pairwise
 from statistics import mean
 from typing import NamedTuple
 
+import networkx
+
 from engram.core.answer import Path
 from engram.interfaces.web.drawings.labels import fit
 
@@ -104,8 +106,6 @@ def _spoken(relation: str) -> str:
 
 def _columns_of(edges: list[tuple[str, str]]) -> dict[str, int]:
     """Each node stands right of those that point at it, except along an edge that would close a cycle."""
-    import networkx
-
     graph: networkx.DiGraph[str] = networkx.DiGraph()
     for source, target in edges:
         graph.add_nodes_from((source, target))
