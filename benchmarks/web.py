@@ -87,7 +87,8 @@ def _pages(line: HTTPConnection) -> list[str]:
     views = [
         "", f"?q=who+knows+{module}", "/map", "/map?as_of=2025-06-01", f"/module?path={module}", "/decisions",
         "/decisions?tab=docs", "/decisions?tab=proposals", "/ownership", "/ownership?tab=drift", "/ownership?tab=trail",
-        "/leaving", f"/leaving?person={person}", f"/what-if?person={person}", f"/what-if?decision={decision}", "/memory",
+        "/leaving", f"/leaving?person={person}", f"/what-if?person={person}", f"/what-if?decision={decision}",
+        "/memory",
     ]  # fmt: skip
     return ["/about", *(f"/app{view}" for view in views)]
 

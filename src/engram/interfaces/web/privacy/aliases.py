@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from engram.core.answer import Row
 from engram.core.text import fold
-from engram.core.words import STOP_WORDS
+from engram.core.words import STOP_WORDS, stem
 from engram.interfaces.web.privacy.naming import alias_for
 
 SOMEONE = "someone"
@@ -41,6 +41,14 @@ class Aliases:
                 for part in words_of(name) if " " in name else ():
                     _claim(self._parts, part, alias)
         self._spellings |= {words_of(handle): alias for handle, alias in self.of_handle.items()}
+        single = self._parts | {words[0]: alias for words, alias in self._spellings.items() if len(words) == 1}
+        aliased = {word for alias in self.handle_of for word in words_of(alias)}
+        self._terms = {
+            term: alias
+            for word, alias in single.items()
+            for term in (word, stem(word))
+            if not (self._is_everyday(word) or self._is_everyday(term) or term in aliased)
+        }
         self._openings = {words[:length] for words in self._spellings for length in range(1, len(words) + 1)}
         self._unspaced = {"".join(words): alias for words, alias in self._spellings.items()}
         self._unspaced = {name: alias for name, alias in self._unspaced.items() if _UNSPACED.fullmatch(name)}
@@ -66,6 +74,10 @@ class Aliases:
             for name, alias in self._unspaced.items():
                 text = text.replace(name, alias)
         return _MENTION.sub(self._stranger, text) if "@" in text else text
+
+    def hide_terms(self, text: str) -> str:
+        """For search terms, in which a name has lost its capital and perhaps its ending."""
+        return WORD.sub(lambda word: self._terms.get(word[0], word[0]), text)
 
     def reveal(self, text: str) -> str:
         """Text in which each alias is the handle again."""

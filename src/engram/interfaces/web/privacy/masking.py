@@ -31,7 +31,7 @@ def mask(answer: Answer, aliases: Aliases, *, anonymous: bool) -> Answer:
     return replace(
         answer,
         **{key: masker.value(key, getattr(answer, key)) for key in ("summary", "rows", "totals", "path", "notes")},
-        queries=[{**query, "params": masker.value("", query["params"])} for query in answer.queries],
+        queries=[{**query, "params": masker.value("", query["params"], terms=True)} for query in answer.queries],
         sources=[] if anonymous else masker.value("", answer.sources),
     )
 
@@ -66,8 +66,10 @@ def without_lookups(answer: Answer, tool: str, asked: str, aliases: Aliases) -> 
     if any(map(gives_away, answer.totals.get("near_matches", ()))):
         notes = [note for note in answer.notes if not gives_away(note)]
         return replace(answer, notes=notes, totals=answer.totals | {"near_matches": []})
-    if "find" in (tool, answer.totals.get("tool")) and any(gives_away(row["name"]) for row in answer.rows):
-        rows = [row for row in answer.rows if row["label"] != "Person" or not gives_away(row["name"])]
+    if "find" in (tool, answer.totals.get("tool")):
+        rows = [row for row in answer.rows if not (gives_away(row["name"]) or gives_away(row["title"]))]
+        if rows == answer.rows:
+            return answer
         summary = f"{count(len(rows), 'match', 'matches')}; here, people are found by their aliases alone."
         status = answer.status if rows else "no_evidence"
         return replace(answer, status=status, summary=summary, rows=rows, totals={"matches": len(rows)})
@@ -91,17 +93,19 @@ class _Masker:
         self._certain = certain
         self._anonymous = anonymous
 
-    def value(self, key: str, value: Any) -> Any:
+    def value(self, key: str, value: Any, *, terms: bool = False) -> Any:
         if isinstance(value, str):
-            return self._text(key, value)
+            text = self._text(key, value)
+            is_term = (terms and key not in _PATHS and key not in _FIXED and "/" not in value) or key == "topics"
+            return self._aliases.hide_terms(text) if text and is_term else text
         if isinstance(value, list | tuple):
-            return [self.value(key, each) for each in value]
+            return [self.value(key, each, terms=terms) for each in value]
         if not isinstance(value, dict):
             return value
         of_handle = self._aliases.of_handle
         if key in _PEOPLE and all(name in of_handle for name in value):
             return {of_handle[name]: self.value("", each) for name, each in value.items()}
-        masked = {name: self.value(name, each) for name, each in value.items()}
+        masked = {name: self.value(name, each, terms=terms) for name, each in value.items()}
         if isinstance(value.get("person"), str) and (alias := of_handle.get(value["person"])) and "kind" not in value:
             masked |= {name: same for name, same in (("name", alias), ("names", [alias])) if name in value}
         return masked
