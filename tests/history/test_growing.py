@@ -105,3 +105,15 @@ def test_threads_and_commits_that_arrive_in_any_order(engram, repository):
             repository.git("reset", "-q", "--hard", shas[-1])
         engram.build([repository], threads=str(threads), offline=True)
     assert differences_from_a_fresh_build(engram, repository, threads=str(threads)) == []
+
+
+@pytest.mark.parametrize("edit", [{"title": "Cache prices"}, {"title": "Backport it", "base": "1.x"}])
+def test_a_join_is_taken_back_when_its_thread_changes(engram, repository, edit):
+    threads = Threads(repository)
+    begin(repository)
+    threads.pull(1)
+    sha = repository.commit("src/b.py", by=DEE)
+    for fields in (edit, {}):
+        threads.pull(9, sha=sha, **fields)
+        engram.build([repository], threads=str(threads), offline=True)
+    assert differences_from_a_fresh_build(engram, repository, threads=str(threads)) == []

@@ -18,6 +18,7 @@ MATCH (person:Person)-[act:APPROVED|SELF_APPROVED]->(change:Change) WHERE change
 WITH person, change.repository AS repository, max(change.at) AS last_at,
      sum(CASE WHEN {_RECENT} AND type(act) = 'APPROVED' THEN 1 ELSE 0 END) AS approvals,
      sum(CASE WHEN {_RECENT} AND type(act) = 'SELF_APPROVED' THEN 1 ELSE 0 END) AS self_approvals
+ORDER BY person.id
 WITH repository, collect([person.id, toInteger(approvals), toInteger(self_approvals), last_at]) AS tallies
 CALL {{
   WITH repository

@@ -1,5 +1,6 @@
 """Brings one repository's stored history up to date with its checkout."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from engram.core.progress import Progress
@@ -34,3 +35,13 @@ def read_history(
             (checkout.head, bool(boundary), fingerprint, repository.id),
         )
     return Reading(True, added, dropped)
+
+
+def derive_again(
+    store: Store, project: Project, repository: Repository, checkout: Checkout | None, progress: Progress
+) -> None:
+    """Undo what others wrote over the derived tables: now, or without a checkout in the repository's next build."""
+    store.execute("DELETE FROM checkpoints WHERE repository_id = ?", (repository.id,))
+    store.execute("UPDATE repositories SET fingerprint = '' WHERE id = ?", (repository.id,))
+    if checkout:
+        read_history(store, project, replace(repository, fingerprint=""), checkout, progress)

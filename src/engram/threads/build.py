@@ -6,11 +6,10 @@ from engram.core.errors import EngramError
 from engram.core.text import count
 from engram.history.build import Build
 from engram.history.people import resolve_people
+from engram.history.reading import derive_again
 from engram.sources.github.access import NoAccess, find_access, may_be_github
 from engram.sources.github.backup import Backup
 from engram.store.projects import Repository, repositories
-from engram.threads.importing import import_backup
-from engram.threads.joining import join_threads
 
 _TOTALS = """
 SELECT count(*) FILTER (WHERE kind = 'pull') AS pull_requests,
@@ -57,6 +56,8 @@ def update(build: Build, backups: dict[int, Backup]) -> None:
     store = build.store
     for repository, _ in build.checkouts:
         if repository.id in backups:
+            from engram.threads.importing import import_backup
+
             _count(build, import_backup(build, repository, backups[repository.id]))
     members = repositories(store, build.project.id)
     _join_what_changed(build, members)
@@ -72,6 +73,19 @@ def update(build: Build, backups: dict[int, Backup]) -> None:
         build.totals = {**totals, "new_pull_requests": 0, "new_issues": 0} | build.totals
 
 
+def join(build: Build, repository: Repository) -> None:
+    """Afterwards the caller resolves people, in the same transaction."""
+    if build.store.value("SELECT 1 FROM threads LIMIT 1"):
+        from engram.threads.joining import join_threads
+
+        checkout = next((checkout for each, checkout in build.checkouts if each.id == repository.id), None)
+        join_threads(
+            build.store,
+            repository,
+            lambda: derive_again(build.store, build.project, repository, checkout, build.progress),
+        )
+
+
 def _count(build: Build, fresh: Counter[str]) -> None:
     for kind, key in (("pull", "new_pull_requests"), ("issue", "new_issues")):
         if fresh[kind]:
@@ -85,5 +99,5 @@ def _join_what_changed(build: Build, members: list[Repository]) -> None:
         build.progress(f"Joining the threads of {build.project.name} to its history", 0, 0)
         with store.writing():
             for repository in behind:
-                join_threads(store, repository)
+                join(build, repository)
             resolve_people(store, build.project.id)

@@ -1,5 +1,9 @@
 """Joins stored threads to stored history. It runs again whenever either has changed."""
 
+import json
+import zlib
+from collections.abc import Callable
+
 from engram.core.text import shorten
 from engram.history.topics import HISTORY, PAST
 from engram.sources.github.records import Reference
@@ -21,32 +25,51 @@ WHERE repository_id = ? AND (instr(message, '#') OR instr(message, '/issues/') O
 _TITLE_LENGTH = 200
 
 
-def join_threads(store: Store, repository: Repository) -> None:
-    """Afterwards the caller resolves people, in the same transaction."""
+def join_threads(store: Store, repository: Repository, derive_again: Callable[[], object]) -> None:
+    """Afterwards the caller resolves people, in the same transaction.
+
+    A join rewrites changes. Where one has to be taken back, `derive_again` restores them as git has them.
+    """
     with store.writing():
         pulls = [Pull(*row) for row in store.rows(_PULLS, (repository.id,))]
-        changed = bool(pulls) and _join_pulls(store, repository, pulls)
+        changed = bool(pulls) and _join_pulls(store, repository, pulls, derive_again)
         if _link_fixes(store, repository.project_id) or changed:
             store.mark_changed(repository.project_id, THREADS)
         store.execute("DELETE FROM unjoined WHERE repository_id = ?", (repository.id,))
 
 
-def _join_pulls(store: Store, repository: Repository, pulls: list[Pull]) -> bool:
-    changes = [Change(*row) for row in store.rows(_CHANGES, (repository.id,))]
+def _landings(store: Store, repository_id: int, pulls: list[Pull]) -> list[Landing]:
+    changes = [Change(*row) for row in store.rows(_CHANGES, (repository_id,))]
     sql = "SELECT sha, parents, committed_at FROM commits WHERE repository_id = ?"
-    commits = {sha: Commit(parents.split(), at) for sha, parents, at in store.rows(sql, (repository.id,))}
-    landings = find_landings(pulls, changes, commits)
+    commits = {sha: Commit(parents.split(), at) for sha, parents, at in store.rows(sql, (repository_id,))}
+    return find_landings(pulls, changes, commits)
+
+
+def _join_pulls(store: Store, repository: Repository, pulls: list[Pull], derive_again: Callable[[], object]) -> bool:
     copies = backports(pulls)
+    landings = _landings(store, repository.id, pulls)
+
+    def grounds(landing: Landing) -> int:
+        return zlib.crc32(repr((landing.pull, landing.sha, landing.pull.id in copies)).encode())
+
+    rewrites = set(json.loads(store.meta(f"rewrites:{repository.id}") or "[]"))
+    if not rewrites <= {grounds(each) for each in landings if not each.nested}:
+        derive_again()
+        landings, rewrites = _landings(store, repository.id, pulls), set()
     writes_before = store.connection.total_changes
     survivors = {change.id: each.changes[-1].id for each in landings if not each.nested for change in each.changes}
     for landing in landings:
         if not landing.nested:
-            _make_one_change(store, repository.id, landing)
+            if landing.changes[-1].number != landing.pull.number:
+                _make_one_change(store, repository.id, landing)
+                rewrites.add(grounds(landing))
             if landing.pull.id in copies:
                 sql = "UPDATE touches SET weight = 0 WHERE repository_id = ? AND change_id = ? AND weight > 0"
                 store.execute(sql, (repository.id, landing.changes[-1].id))
+                rewrites.add(grounds(landing))
     if store.connection.total_changes != writes_before:
         store.mark_changed(repository.project_id, HISTORY, PAST)
+    store.execute("REPLACE INTO meta VALUES (?, ?)", (f"rewrites:{repository.id}", json.dumps(sorted(rewrites))))
     rows = [
         (each.pull.id, repository.id, survivors.get(each.changes[-1].id, each.changes[-1].id))
         for each in landings
@@ -58,8 +81,6 @@ def _join_pulls(store: Store, repository: Repository, pulls: list[Pull]) -> bool
 def _make_one_change(store: Store, repository_id: int, landing: Landing) -> None:
     """Make the history show the pull request where git alone did not: one change, with its number and title."""
     *earlier, last = landing.changes
-    if last.number == landing.pull.number:
-        return
     for change in earlier:
         ids = {"repository": repository_id, "kept": last.id, "folded": change.id}
         folded = "repository_id = :repository AND change_id = :folded"

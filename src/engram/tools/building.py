@@ -24,7 +24,6 @@ from engram.sources.github.backup import Backup, open_backup, owner_of
 from engram.store import projects, workplaces
 from engram.store.projects import Project
 from engram.threads import build as threads
-from engram.threads.joining import join_threads
 from engram.tools import erasure
 from engram.tools.session import Session
 
@@ -121,14 +120,14 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
     repository = projects.register_repository(store, project, source.checkout, source.origin)
     reading = read_history(store, project, repository, source.checkout, session.progress)
     stored = next(each for each in projects.repositories(store, project.id) if each.id == repository.id)
-    if reading.changed:
-        # In the same transaction, because the joins point at changes that may just have been renumbered.
-        join_threads(store, stored)
-        report.changed.add(project.id)
     if source.backup:
         report.backups[stored.id] = source.backup
     build = report.builds.setdefault(project.id, Build(store, project, options, session.progress))
     build.checkouts.append((stored, source.checkout))
+    if reading.changed:
+        # In the same transaction, because the joins point at changes that may just have been renumbered.
+        threads.join(build, stored)
+        report.changed.add(project.id)
     report.rows.append(
         {
             "project": project.name,
