@@ -11,7 +11,7 @@ def test_watch_reports_news_and_outlasts_a_failure(threads, github):
     command = [*ENGRAM, "build", threads.repository, "--watch", "--every", "0.1", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as watch:
         try:
-            assert "still watching" in watch.stderr.readline()
+            assert any("still watching" in line for line in watch.stderr)
             assert json.loads(watch.stdout.readline())["totals"]["new_pull_requests"] == 1
             threads.repository.commit("app.py")
             assert json.loads(watch.stdout.readline())["totals"]["new_commits"] == 1

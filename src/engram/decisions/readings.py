@@ -34,8 +34,11 @@ class Reader(NamedTuple):
     costly: bool = False
 
 
-def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
-    """Newest first. If the reader raises, what it found until then is kept."""
+def read_changes(build: Build, repository: Repository, reader: Reader, *, rewritten: bool = False) -> None:
+    """Newest first. If the reader raises, what it found until then is kept.
+
+    With `rewritten`, the files of changes read earlier may differ.
+    """
     store, owner = build.store, (repository.id, reader.name)
     discussions = Discussions(store, repository)
     known = dict(store.rows("SELECT sha, stamp FROM readings WHERE repository_id = ? AND reader = ?", owner))
@@ -59,7 +62,8 @@ def read_changes(build: Build, repository: Repository, reader: Reader) -> None:
             store.execute_many("DELETE FROM readings WHERE repository_id = ? AND reader = ? AND sha = ?", gone)
             store.execute_many(_KEEP_READING, rows)
             # Most new changes decide nothing, and then the stored decisions are right as they are.
-            if gone or not rows or any(sha in known or findings != "[]" for _, _, sha, _, findings in rows):
+            decided = any(sha in known or findings != "[]" for _, _, sha, _, findings in rows)
+            if rewritten or gone or not rows or decided:
                 _store_decisions(store, repository, discussions.changes)
 
 
