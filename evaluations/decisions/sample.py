@@ -15,7 +15,7 @@ from engram.decisions.discussions import Discussions
 from engram.decisions.record import stored_decisions
 from engram.store.projects import repositories
 
-SEED = 20261225
+SEED = 20261226
 SIZES = {"secp256k1": 33, "kueue": 34, "black": 33}
 # Characters on each side of the quote.
 AROUND = 700

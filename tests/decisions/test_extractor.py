@@ -53,6 +53,13 @@ def test_a_choice_is_found_and_quoted(message, statement):
     assert found.quote in message
 
 
+def test_a_change_that_users_must_act_on_is_a_decision():
+    body = "Cart work\n\n## Release note\n\nCarts expire after seven idle days.\n"
+    assert read(passage("body", body)) == []
+    (found,) = read(passage("body", f"{body}\nACTION REQUIRED: export the old carts first."))
+    assert found.statement == "Carts expire after seven idle days."
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -62,6 +69,7 @@ def test_a_choice_is_found_and_quoted(message, statement):
         "Maybe use integer cents for prices because floats lose pennies.",
         "Use integer cents for prices in a follow-up, because floats lose pennies.",
         "I decided to rebase because the ledger branch had conflicts.",
+        "Promote ben to approver for the ledger package.",
         f"<!-- {CHOICE} -->",
         f"> {CHOICE}\n\nThanks.",
         f"> They wrote:\n{CHOICE}",

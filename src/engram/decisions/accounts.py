@@ -29,6 +29,10 @@ _ABOUT_THE_CHANGE = re.compile(
 _ENABLES = re.compile(r"(?:\w+ ){1,3}(?:allow|enable|let)")
 # What may and may not be done is a rule of the project, once reviewers have argued over it.
 _PERMITS = re.compile(r"(?:allow|permit|prevent|force|disable|drop)(?: \S+){4}")
+# Told to users, one thing in place of another is a choice about the product.
+_SWAPS = re.compile(
+    r"replace\w* .* (?:with|by) |rename\w* .* to |(?:change|switch)\w* .*\bfrom .* to |(?:use|introduce) .* instead of "
+)
 _STATES = re.compile(r"\b(?:is|are|was|were|has|have|can|cannot|does|will|would)\b|n't\b|'s\b")
 _SENTENCES_OF_GROUNDS = 3
 _LONGEST_QUOTE = 500
@@ -124,8 +128,10 @@ def _ground_of(title: str, said: list[Sentence], *, chosen: bool, removes: bool)
 
 def _from_sentences(passage: Passage, title: str, said: list[Sentence]) -> Iterator[Finding]:
     minor = bool(phrasing.MINOR.search(title.lower()))
+    notes = [each for each in said if _FOR_USERS.search(each.heading)]
+    breaks = any(phrasing.BREAKING.search(each.text) for each in notes[1:])
     for index, sentence in enumerate(said):
-        signs = _signs_in(sentence)
+        signs = _signs_in(sentence, breaks=breaks and sentence is notes[0])
         if not signs:
             continue
         signs = signs._replace(minor=signs.minor or minor or (sentence.listed and passage.kind == "commit"))
@@ -146,13 +152,16 @@ def _from_sentences(passage: Passage, title: str, said: list[Sentence]) -> Itera
         yield Finding.of(passage, statement_of(*parts), quoted(passage, span), signs.confidence - 0.01 * min(index, 4))
 
 
-def _signs_in(sentence: Sentence) -> Signs | None:
+def _signs_in(sentence: Sentence, *, breaks: bool) -> Signs | None:
     words = phrasing.bare_title(sentence.text)
     text = words.lower()
     act = strength = None
-    if phrasing.SETTLED.search(text) or (act := act_in(text)):
+    for_users = _FOR_USERS.search(sentence.heading)
+    if for_users and not text.startswith(("fix", "provide", "improve")) and (breaks or _SWAPS.match(text)):
+        strength = ENOUGH
+    elif phrasing.SETTLED.search(text) or (act := act_in(text)):
         pass
-    elif _FOR_USERS.search(sentence.heading) and phrasing.ANNOUNCEMENT.match(text):
+    elif for_users and phrasing.ANNOUNCEMENT.match(text):
         strength = ENOUGH
     elif phrasing.REQUIREMENT.match(text) and not leans_back(text):
         strength = 1

@@ -65,7 +65,7 @@ POLICY = re.compile(
     r"(?:deprecate|forbid|disallow|prohibit|graduate|retire|adopt|reject|enforce|restrict|require)\w* "
     r"|promote\w* .* to (?:alpha|beta|stable|ga|v\d)"
     r"|(?:drop|remove|stop|end)\w* (?!ref)(?:\S+ ){0,4}(?:support(?:ing)?|deprecated|feature[ -]?(?:gate|flag)s?)\b"
-    r"|(?:drop|remove)\w* (?:the )?(?:--\S+|(?:\S+ ){1,3}(?:option|flag|setting|api|command|mode|dependency"
+    r"|(?:drop|remove|delete)\w* (?:the )?(?:--\S+|(?:\S+ ){1,3}(?:option|flag|setting|api|command|mode|dependency"
     r"|feature|field|annotation|metric|endpoint|module)(?:$| from))"
     r"|(?:enable|disable|use|turn|make|set|run)\w* .*\b(?:by|as(?: the)?|the) default\b"
     r"|(?:change|switch|increase|decrease|raise|lower|reduce|set)\w* (?:the )?(?:default|minimum|maximum) .*\bto\b"
@@ -75,8 +75,6 @@ POLICY = re.compile(
     r"|(?:do not|don't|never|always|only|no longer) (?:\S+ ){3}|stop \w+ing \S+ \S|treat .* as "
     r"|(?:allow(?! to)|skip|ignore|limit|delete|remove|keep|evict|fail|return|raise)\w* (?:\S+ ){1,6}(?:when"
     r"|if|only|unless|without|while) "
-    r"|(?:remove|add|promote|move)\w* (?!my|me\b).* (?:from|to|as) (?:\S+ ){0,2}(?:reviewers?|approvers?"
-    r"|maintainers?|(?:code)?owners|emeritus)\b"
     r"|(?!add).* in favou?r of "
 )
 # How a note to users announces a new rule.
@@ -85,6 +83,8 @@ ANNOUNCEMENT = re.compile(
     r"|immutable))|no longer \w+"
     r"|now (?:defaults|requires|uses|rejects|only))\b|now, only )"
 )
+# A change that its users must act on was chosen over leaving them be.
+BREAKING = re.compile(r"ACTION REQUIRED|BREAKING[ -]CHANGE")
 # What an author requires of the code, in a change that then made it so.
 REQUIREMENT = re.compile(
     r"(?!if |i |this |it |that |there )(?:[^,]{3,80}, )?(?:\S+ ){1,6}(?:should|must)(?: not|n't)? (?!have\b)\w+ "

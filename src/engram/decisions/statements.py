@@ -15,8 +15,10 @@ _CODE = re.compile(r"`[^`]*`")
 _LETTERS = re.compile(r"[^\W\d_]| ")
 _CHATTER = re.compile(
     r"(?i)^(?:(?:@[\w-]+|ok(?:ay)?|yes|yeah|yep|no|sure|right|well|actually|also|so|and|but|btw|fwiw|note(?: that)?"
-    r"|done|thanks|additionally|finally|anyway|hmm+|ah|oh)(?:[,:.!]+ +| +(?=(?:i|we|let's)\b))|@[\w-]+ +)+"
+    r"|done|thanks|additionally|finally|anyway|hmm+|ah|oh)(?:[,:.!]+ +| +(?=(?:i|we|let's)\b))|@[\w-]+ +|also +)+"
 )
+# The sentence ends by pointing at something before it.
+_POINTS_BACK = re.compile(r"(?i)\b(?:(?:avoid|prevent|fix|solve) (?:it|this|that)|(?:in|into|from|to) there)\W*$")
 _FOLLOWS_ON = re.compile(r"(?i)(?:instead,|so|therefore|thus|hence|as a result|however|but)\W")
 _PRONOUN = re.compile(
     r"(?i)^(?:(?!since|because|as |to avoid).)*?\b(?:it|them|they|here|the (?:latter|former|same|above)"
@@ -49,7 +51,8 @@ def is_substantial(text: str, telling_words: int = 2) -> bool:
 
 def leans_back(text: str, within: int = 7) -> bool:
     """Whether it needs what came before it to be understood: a pronoun comes before anything that it could mean."""
-    return bool(_FOLLOWS_ON.match(text) or _PRONOUN.search(" ".join(text.split()[: within + 1]).partition(" so ")[0]))
+    opening = " ".join(text.split()[: within + 1]).partition(" so ")[0]
+    return bool(_FOLLOWS_ON.match(text) or _PRONOUN.search(opening) or _POINTS_BACK.search(text))
 
 
 def without_chatter(text: str) -> str:
