@@ -7,10 +7,15 @@ from engram import Answer
 from engram.evaluation import heirs, results
 from engram.evaluation.history import History
 from engram.evaluation.scoring import Trial, table
+from engram.ranking.archive import Archive, read_issues
+from engram.ranking.issue_text import issue_terms
+from engram.ranking.routing import matches_nothing
 from engram.ranking.weights import HEIRS, Weights, fixed_weights
 from evaluations import figures
 from evaluations.fit_weights import HELD_OUT_HEIRS
 from evaluations.projects import EVERY, MAIN, RESULTS, WITH_THREADS, built, store_from_arguments
+
+_OFF_TOPIC = RESULTS.with_name("recall") / "open-off-topic.json"
 
 
 def evaluate(db: str, names: Iterable[str]) -> None:
@@ -30,8 +35,20 @@ def pool_heirs(db: str) -> None:
     results.write(Answer(summary=summary, rows=rows), RESULTS / "heirs.json")
 
 
+def route_off_topic(db: str, names: Iterable[str]) -> None:
+    texts, rows = json.loads(_OFF_TOPIC.read_text()), []
+    for name, engram in built(db, names):
+        history = History(engram.inquire())
+        archive = Archive(history.past, read_issues(history.inquiry, history.now))
+        abstained = sum(matches_nothing(archive.match(issue_terms(text, ""), history.now)) for text in texts)
+        rows.append({"project": name, "n": len(texts), "abstained": abstained})
+    results.write(Answer(summary="Texts about other things, given to route.", rows=rows), RESULTS / "off-topic.json")
+
+
 if __name__ == "__main__":
     store = store_from_arguments(__doc__)
-    evaluate(store, dict.fromkeys((*MAIN, *WITH_THREADS)))
+    projects = dict.fromkeys((*MAIN, *WITH_THREADS))
+    evaluate(store, projects)
+    route_off_topic(store, projects)
     pool_heirs(store)
     figures.main()

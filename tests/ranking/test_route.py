@@ -21,6 +21,31 @@ def test_a_draft_names_paths_labels_people_and_similar_issues(busy_shop):
     assert any(edge["type"] == "FIXES" for edge in answer.path["edges"])
 
 
+def test_people_are_explained_by_the_likeliest_path_alone(busy_shop):
+    person = next(row for row in busy_shop.route(ISSUE).rows if row["kind"] == "person")
+    assert any(" to the likeliest path, last on " in reason for reason in person["reasons"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "advice"), [([["bug"], ["feature"]], "bug or feature"), ([["bug", "cart"]] * 2, "bug and cart")]
+)
+def test_labels_that_never_go_together_are_alternatives(engram, repository, labels, advice):
+    threads = Threads(repository)
+    for number, names in zip((1, 2), reversed(labels), strict=True):
+        threads.issue(number, "The cart total is wrong", labels=names)
+    threads.pull(3, "src/cart.py", "Mend the cart total")
+    engram.build([repository], threads=str(threads), offline=True)
+    assert f"; label it {advice};" in engram.route("The cart total is wrong").summary
+
+
+def test_a_path_that_does_not_stand_out_is_worded_as_a_guess(engram, repository):
+    repository.commit({f"src/part_{letter * 3}.py": "" for letter in "bcdfghjk"}, "Handle slow timeouts")
+    repository.commit("src/cart.py", "Add a cart")
+    engram.build([repository], offline=True)
+    assert engram.route("Slow timeouts").summary.startswith("No path stands out, but this may be about src/part_")
+    assert engram.route("Add to cart").summary.startswith("This is most likely about src/cart.py")
+
+
 @pytest.mark.parametrize("text", ["Best banana bread with walnuts", "zzqx flurble", "wrong", "?!", "香蕉面包"])
 def test_it_abstains_on_text_that_matches_nothing(busy_shop, text):
     answer = busy_shop.route(text)

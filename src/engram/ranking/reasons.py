@@ -39,7 +39,7 @@ class Explanation(NamedTuple):
     witness: tuple[int, str] | None = None
 
 
-def explain(past: Past, work: Work, evidence: Evidence, person: int) -> Explanation:
+def explain(past: Past, work: Work, evidence: Evidence, person: int, *, here: str = _WHERE[FILE]) -> Explanation:
     """The closest work that a candidate did, then what else speaks for them."""
     if person not in past.person_index:
         return Explanation([])
@@ -54,7 +54,8 @@ def explain(past: Past, work: Work, evidence: Evidence, person: int) -> Explanat
     closest = next((kind for kind in _WHERE if likeness[kind].any()), None)
     if closest is not None:
         there = likeness[closest] > 0
-        reasons.append(f"{_deeds(past, acts[there])} {_WHERE[closest]}, last on {clock.day(int(at[there].max()))}")
+        where = here if closest == FILE else _WHERE[closest]
+        reasons.append(f"{_deeds(past, acts[there])} {where}, last on {clock.day(int(at[there].max()))}")
     judged = acts[(likeness[AUTHOR] > 0) & np.isin(past.act_role[acts], (REVIEWED, APPROVED))]
     if len(judged):
         reasons.append(f"{_deeds(past, judged)} by this author")
@@ -99,7 +100,8 @@ def _deeds(past: Past, acts: Indexes) -> str:
     numbers = np.bincount(past.act_role[acts[firsts]], minlength=len(_VERBS)).tolist()
     verbs = _VERBS if past.has_approvals else _VERBS | {APPROVED: "merged"}
     *rest, (last, number) = [(verb, numbers[role]) for role, verb in verbs.items() if numbers[role]]
-    return listing([*(f"{verb} {times:,}" for verb, times in rest), f"{last} {count(number, 'change')}"])
+    ending = "1 of the changes" if rest and number == 1 else count(number, "change")
+    return listing([*(f"{verb} {times:,}" for verb, times in rest), f"{last} {ending}"])
 
 
 def _witness(past: Past, work: Work, change: int) -> tuple[int, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from engram.core import clock
 from engram.core.answer import Answer, Node, Row
-from engram.core.text import count, listing
+from engram.core.text import count, listing, shorten
 from engram.decisions import lookup
 from engram.decisions.relevance import decisions_about
 from engram.governance.proposal_state import EXISTS, STATUS, proposal_node
@@ -32,6 +32,11 @@ _RELATED = 3
 # The likeness from which an issue, a change or a proposal is shown as similar, and the share that a label needs.
 _SIMILAR = 0.25
 _LEAST_LABEL_SHARE = 0.35
+# Labels that are together on less than this share of the rarest one's issues are alternatives.
+_TOGETHER = 0.2
+# With less of a chance than this, the likeliest path is worded as a guess.
+_CLEAR_PATH = 0.2
+_LONGEST_NAME = 120
 
 _DESCRIBED = """
 UNWIND $ids AS id MATCH (issue:Issue {id: id}) WITH issue
@@ -68,7 +73,7 @@ def route(inquiry: Inquiry, issue: NewIssue, limit: int) -> Answer:
         inquiry.note("No issues are loaded, so this rests on the titles of changes and the names of files.")
     shares = routing.signals(archive, matches, inquiry.as_of)
     files = routing.file_choices(past, matches, shares, inquiry.as_of).chances()
-    likely = [Target(*_place(inquiry, path), False, True) for path in list(files)[: routing.LIKELY_FILES]]
+    likely = [Target(*_place(inquiry, path), False, True) for path in routing.likely_files(files)]
     proposed = Proposed(inquiry, IntendedChange(likely, messages=[issue.title]))
     similar = _similar_changes(archive, matches, inquiry.as_of)
     found = {
@@ -81,7 +86,10 @@ def route(inquiry: Inquiry, issue: NewIssue, limit: int) -> Answer:
         "issues": _issues(inquiry, archive, matches, limit, until),
     }
     totals = {key: [row["name"] for row in rows] for key, rows in found.items()}
-    return inquiry.answer(_summary(totals), [row for rows in found.values() for row in rows], totals)
+    summary = _summary(
+        totals, clear=max(files.values()) >= _CLEAR_PATH, together=_go_together(archive, totals["labels"])
+    )
+    return inquiry.answer(summary, [row for rows in found.values() for row in rows], totals)
 
 
 def _row(kind: str, name: str, score: float | None, reasons: list[str], url: str | None = None, **more: object) -> Row:
@@ -116,8 +124,10 @@ def _paths(inquiry: Inquiry, past: Past, matches: Matches, files: dict[str, floa
             reasons.append(f"in {count(titled, 'change')} with a similar title")
         if not reasons and matches.paths[numbers[path]]:
             reasons.append("its path shares words with the text")
+        if not reasons and (loose := np.count_nonzero(matches.titles[list(changes)])):
+            reasons.append(f"a guess: in {count(int(loose), 'change')} with a word of the text in its title")
         name = _place(inquiry, path)[2]
-        yield _row("path", name, chance, reasons or [f"in {count(len(changes), 'recent change')}"], path=name)
+        yield _row("path", name, chance, reasons or ["a guess: nothing in the text points at it"], path=name)
 
 
 def _teams(inquiry: Inquiry, proposed: Proposed) -> list[Row]:
@@ -140,12 +150,20 @@ def _labels(archive: Archive, matches: Matches, moment: int) -> list[Row]:
     ]
 
 
+def _go_together(archive: Archive, labels: list[str]) -> bool:
+    rarest = min((sum(label in issue.labels for issue in archive.issues) for label in labels), default=0)
+    return sum(set(labels) <= set(issue.labels) for issue in archive.issues) >= _TOGETHER * rarest
+
+
 def _people(proposed: Proposed, past: Past, shares: Floats, similar: _Similar) -> list[Row]:
     authors = proposed.rank(AUTHORS)
     if not authors.chances:
         return []
     chances = list(routing.fixer_choices(past, shares, authors.chances).chances().items())[:PEOPLE]
-    explanations = {person: explain(proposed.past, proposed.work, authors.evidence, person) for person, _ in chances}
+    here = "to the likeliest path" + "s" * (len(proposed.work.parts) > 1)
+    explanations = {
+        person: explain(proposed.past, proposed.work, authors.evidence, person, here=here) for person, _ in chances
+    }
     trace(proposed.inquiry, explanations)
     rows = []
     for person, chance in chances:
@@ -176,7 +194,7 @@ def _proposals(inquiry: Inquiry, terms: IssueTerms) -> list[Row]:
         if each["status"] in OPEN and len(rows) < _RELATED:
             name = proposal_node(each).name
             inquiry.cite(name, each["url"])
-            rows.append(_row("proposal", name, alike, [f"is {each['status']}"], each["url"]))
+            rows.append(_row("proposal", name, alike, [f"still marked {each['status']}"], each["url"]))
     return rows
 
 
@@ -195,14 +213,16 @@ def _issues(inquiry: Inquiry, archive: Archive, matches: Matches, limit: int, un
             inquiry.link(fix, "FIXES", node)
         inquiry.cite(node.name, each["url"])
         state = f"fixed by {listing([fix.key for fix in fixes])}" if fixes else "closed" if each["closed"] else "open"
-        rows.append(_row("issue", node.name, likeness[each["id"]], [state], each["url"]))
+        rows.append(_row("issue", shorten(node.name, _LONGEST_NAME), likeness[each["id"]], [state], each["url"]))
     return rows
 
 
-def _summary(names: dict[str, list[str]]) -> str:
+def _summary(names: dict[str, list[str]], *, clear: bool, together: bool) -> str:
     sentence = f"This is most likely about {names['paths'][0]}"
+    if not clear:
+        sentence = f"No path stands out, but this may be about {listing(names['paths'][:_RELATED], 'or')}"
     if names["teams"]:
         sentence += f", for {listing(names['teams'], 'or')}"
     if names["labels"]:
-        sentence += f"; label it {listing(names['labels'])}"
+        sentence += f"; label it {listing(names['labels'], 'and' if together else 'or')}"
     return sentence + (f"; ask {listing(names['people'], 'or')}." if names["people"] else ".")

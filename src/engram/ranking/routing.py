@@ -1,7 +1,7 @@
 """From a new issue's text to its likely files, people and labels. The live tool and the replay both call this."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -23,15 +23,18 @@ FEATURE_NAMES = {
     FILES: (*_SIGNALS, *(f"folder.{name}" for name in _SIGNALS), "path", "name", "code"),
     FIXERS: (*_SIGNALS, "author"),
 }
-LIKELY_FILES = 5
+# People are sought for this many files at most, each with at least this share of the likeliest one's chance.
+_LIKELY_FILES, _LIKELY_SHARE = 5, 0.25
 _CANDIDATE_FILES = 100
 # A file that is in this many of a year's changes, and this share of them, is changed as a matter of routine.
 _FEWEST_ROUTINE_CHANGES, _ROUTINE_SHARE = 5, 0.25
 _NEIGHBOURS = 30
 # Likeness is raised to this power, so that a few close matches outweigh many loose ones.
 _SHARPNESS = 4
-# A text whose closest match, times its familiarity, is below this is not about the project.
-_LEAST_LIKENESS = 0.14
+# A text whose closest match, times its familiarity to this power, is below the least is not about the project.
+_LEAST_MATCH, _FAMILIARITY_POWER = 0.11, 3
+# Added to each signal's total, so that the whole of a few loose matches is a small share.
+_DOUBT = 0.14**_SHARPNESS
 # The last year's issues as a whole have this much of a say in the labels, beside the closest.
 _USUAL_LABELS = 0.1
 
@@ -51,9 +54,8 @@ def matches_nothing(matches: Matches) -> bool:
         return True
     closest = max(each.max(initial=0) for each in (matches.issues, matches.titles, matches.paths))
     # One word in common is chance, unless it is a file's name.
-    return bool(
-        closest * matches.familiarity < _LEAST_LIKENESS or (matches.known_terms < 2 and not matches.names.any())
-    )
+    by_chance = matches.known_terms < 2 and not matches.names.any()
+    return bool(by_chance or closest * matches.familiarity**_FAMILIARITY_POWER < _LEAST_MATCH)
 
 
 def signals(archive: Archive, matches: Matches, moment: int) -> Floats:
@@ -66,7 +68,7 @@ def signals(archive: Archive, matches: Matches, moment: int) -> Floats:
     fading = np.zeros((len(_FADING_DAYS), len(past.changes)))
     fading[:, first:end] = np.exp((past.at[first:end] - moment) / (DAY * np.array(_FADING_DAYS)[:, None]))
     faded = (kinds[:, None] * fading).reshape(len(_SIGNALS), -1)
-    shares: Floats = faded / (faded.sum(axis=1, keepdims=True) + _LEAST_LIKENESS**_SHARPNESS)
+    shares: Floats = faded / (faded.sum(axis=1, keepdims=True) + _DOUBT)
     return shares
 
 
@@ -100,9 +102,14 @@ def is_code(path: str) -> bool:
     return kind_of(path.partition(":")[2]) == CODE
 
 
-def likely_work(past: Past, book: Rulebook, files: Collection[str], title: str, moment: int) -> Work:
+def likely_files(chances: Mapping[str, float]) -> list[str]:
+    least = _LIKELY_SHARE * max(chances.values())
+    return [path for path, chance in chances.items() if chance >= least][:_LIKELY_FILES]
+
+
+def likely_work(past: Past, book: Rulebook, files: Mapping[str, float], title: str, moment: int) -> Work:
     """The change that would fix the issue, if it touched the likeliest files."""
-    parts = tuple(past.file_part(path, moment) for path in list(files)[:LIKELY_FILES])
+    parts = tuple(past.file_part(path, moment) for path in likely_files(files))
     return Work(moment, parts, title, listed=listed_for(book, parts, moment))
 
 

@@ -11,7 +11,7 @@ from engram.ranking.past import APPROVED, AUTHORED, REVIEWED, Past
 # The KNOWS score from which someone holds code.
 HOLDING_SCORE = 0.3
 # In log odds: what doing all of the last weeks' reviews costs, and being the only one who knows the code.
-_COST_OF_LOAD = 6.0
+_COST_OF_LOAD = 4.0
 _COST_OF_KNOWING_ALONE = 1.5
 
 
