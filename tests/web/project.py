@@ -19,7 +19,7 @@ def real_names_in(text):
 def every_view(engram, person):
     decision = engram.decisions(status="in_force", origin="user").rows[0]["id"]
     views = [
-        "", "?q=Who+knows+src/pay", "?q=Why+are+prices+in+cents", "?q=Who+knows+nowhere.py", "/map",
+        "", "?q=Who+knows+src", "?q=Why+are+prices+in+cents", "?q=Who+knows+nowhere.py", "/map",
         "/map?as_of=2024-03-01", "/module?path=src/pay", "/decisions", "/decisions?q=prices", "/decisions?tab=docs",
         "/decisions?tab=proposals", "/ownership", "/ownership?tab=drift", "/ownership?tab=trail", "/leaving",
         f"/leaving?person={person}", f"/what-if?person={person}", "/what-if?tab=reverse",

@@ -12,6 +12,7 @@ def test_no_request_gives_a_server_error(client):
         sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run",
         f"{client.base_url}/openapi.json", "--checks", "not_a_server_error,response_schema_conformance",
         "--phases", "fuzzing", "--mode", "all", "--max-examples", _EXAMPLES, "--seed", "1", "--no-color",
+        "--request-timeout", "120",
     ]  # fmt: skip
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

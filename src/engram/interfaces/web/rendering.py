@@ -20,6 +20,7 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _SPEAKER = re.compile(r"(?m)^(User|Assistant): ")
 _LIMIT_HINT = re.compile(r"; --limit [^.]*")
+_LINK_TARGET = re.compile(r"\]\([^\s)]*\)")
 _MOST_IN_A_CELL = 4
 _MOST_COLUMNS = 8
 
@@ -38,6 +39,12 @@ def _prose(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", escape(text)))
 
 
+def _adds_to(quote: str | None, text: str) -> bool:
+    """Whether a quote has words that the text above it does not repeat, whatever their markup."""
+    quoted, shown = (" ".join(re.findall(r"\w+", _LINK_TARGET.sub("", each).lower())) for each in (quote or "", text))
+    return quoted not in shown
+
+
 def _turns(text: str) -> list[tuple[str, str]]:
     """An excerpt as speakers and their words. It may begin in the middle of someone's."""
     pieces = ["", *_SPEAKER.split(text)]
@@ -48,7 +55,9 @@ def _cell(value: Any, key: str = "") -> str:
     if value is None or isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, float):
-        return f"{value:.0%}" if key.endswith("share") else f"{value:,.2f}"
+        if not key.endswith("share"):
+            return f"{value:,.2f}"
+        return "<1%" if 0 < value <= 0.005 else f"{value:.0%}"
     if isinstance(value, int):
         return str(value) if key.endswith(("id", "number", "year")) else f"{value:,}"
     if isinstance(value, list):
@@ -83,7 +92,7 @@ _TEMPLATES.filters |= {
     "prose": _prose,
     "turns": _turns,
     "is_led": is_led,
-    "adds_to": lambda quote, text: bool(quote) and " ".join(quote.split()) not in " ".join(text.split()),
+    "adds_to": _adds_to,
     "for_a_page": lambda note: _LIMIT_HINT.sub("", note),
     "cell": _cell,
     "columns": _columns,

@@ -12,6 +12,8 @@ from engram.interfaces.web.visit import Visit
 type Shown = dict[str, Any]
 
 _PAGE = 20
+# Few enough rows that the drawing under them is still in sight.
+_ABOVE_EVIDENCE = 5
 _CONVERSATION_TOKENS = 6000
 
 
@@ -31,9 +33,11 @@ def about(visit: Visit) -> Shown:
 def _now(visit: Visit) -> Shown:
     question = visit.text("q")
     if question:
-        asked = visit.ask("ask", question=question) if "ask" in TOOLS else visit.ask("who", path=question)
-        tool = TOOLS.get(asked.totals.get("tool", "who"))
-        return {"answer": asked, "columns": tool.columns if tool else (), "examples": _examples(visit)}
+        limit = _number(visit, "limit", _ABOVE_EVIDENCE)
+        asked = visit.ask("ask", question=question, limit=limit)
+        tool = TOOLS.get(asked.totals.get("tool") or "")
+        more = limit + _PAGE if len(asked.rows) == limit else 0
+        return {"answer": asked, "columns": tool.columns if tool else (), "more": more, "examples": _examples(visit)}
     if not visit.has_history:
         return {"examples": []}
     overview = visit.ask("overview", limit=8)

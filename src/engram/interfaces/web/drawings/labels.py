@@ -27,12 +27,17 @@ def fit(text: str, width: float, lines: int = 1) -> list[str]:
         cut = max(joints, default=0)
         return [text[:cut], shorten(text[cut:], room)] if cut and lines > 1 else [shorten(text, room)]
     if lines == 1:
-        return [_tail(text, room) if len(name) + 2 <= room else shorten(name, room)]
-    return [_tail(folder + slash, room), shorten(name, room)]
+        return [_tail(text, room) or shorten(name, room)]
+    above = _tail(folder + slash, room)
+    return [above, shorten(name, room)] if above else fit(name, width, lines)
 
 
 def _tail(path: str, room: int) -> str:
+    """As many whole names from a path's end as fit, which may be none."""
     if len(path) <= room:
         return path
     end = path[1 - room :]
-    return "…" + (end[end.index("/") :] if "/" in end[:-1] else end)
+    if "/" in end[:-1]:
+        return "…" + end[end.index("/") :]
+    last = path[path.rfind("/", 0, -1) + 1 :]
+    return last if len(last) <= room else ""
