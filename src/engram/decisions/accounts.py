@@ -48,16 +48,18 @@ def in_account(passage: Passage, *, debated: bool, is_a_step: bool) -> Iterator[
     title = phrasing.without_number(subject).rstrip(".")
     act = act_in(phrasing.bare_title(title).lower())
     # A subject that runs on into the next line is only half a sentence.
-    if act and (body[:1].islower() or (not body and act["verb"] in phrasing.TENDING) or not _is_a_firm_title(title)):
+    if act and (body[:1].islower() or (not body and act["verb"] in phrasing.TENDING)):
         act = None
     worth_reading = passage.kind == "body" or phrasing.has_hint(body)
-    if not (act or worth_reading) or phrasing.CHORE.search(title.lower()):
+    if not (act or worth_reading):
         return
     everything = sentences(passage.text, len(subject)) if body else []
     said = [each for each in everything if not (each.heading and _OTHER_SECTIONS.search(each.heading))]
     found = list(_from_title(passage, title, act, said, debated and not is_a_step, is_a_step)) if act else []
+    # Few texts get this far, so the title is checked last.
+    found = found if found and _is_a_firm_title(title) else []
     found += _from_sentences(passage, title, said) if worth_reading else ()
-    if found:
+    if found and not phrasing.CHORE.search(title.lower()):
         best = max(found, key=lambda each: each.confidence)
         yield best._replace(refers=altered_by([title, *(each.text for each in everything)]))
         yield from (each for each in found if each is not best and overlap(each.statement, best.statement) < _ANOTHER)
@@ -74,14 +76,14 @@ def _from_title(
 ) -> Iterator[Finding]:
     """A title that chooses, with the ground that it or the text below it gives."""
     words = phrasing.bare_title(title)
-    signs = signs_of(words, act, is_title=True)._replace(
-        minor=bool(phrasing.MINOR.search(title.lower())), debated=debated
-    )
+    signs = signs_of(words, act, is_title=True)._replace(debated=debated)
+    if words != title:
+        signs = signs._replace(minor=bool(phrasing.MINOR.search(title.lower())))
     if debated and _PERMITS.match(words.lower()):
         signs = signs._replace(strength=ENOUGH)
     ground = (
         None
-        if signs.reason
+        if signs.reason or not signs._replace(reason=True).confidence
         else _ground_of(words, said, chosen=chooses(act) and (debated or not signs.minor), removes=chooses(act))
     )
     if ground and (confidence := signs._replace(reason=True).confidence):

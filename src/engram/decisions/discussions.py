@@ -18,7 +18,7 @@ FROM thread_changes JOIN threads ON threads.id = thread_id WHERE threads.reposit
 _POSTS = """
 SELECT key, kind, author_id, at, body, url, state, path, discussion FROM posts WHERE thread_id = ? ORDER BY position"""
 _COMMIT = "SELECT author_id, message FROM commits WHERE repository_id = ? AND sha = ?"
-_APPROVES = re.compile(r"/approve|/lgtm|LGTM|(?<!N)ACK [0-9a-f]{6}")
+_APPROVES = re.compile(r"/approve|/lgtm|LGTM|ACK(?<!NACK) [0-9a-f]{6}")
 # What is said under a pull request long after its merge did not decide it.
 _TIME_TO_FOLLOW_UP = 2 * DAY
 

@@ -12,7 +12,7 @@ from engram.decisions.topics import topic_words
 _FEWEST_WORDS, _LONGEST_SENTENCE, _LONGEST_STATEMENT = 5, 360, 480
 _CUT_SHORT = re.compile(r"(?:[:,…]|\.\.\.|\b(?:in|the|a|an|of|to|about|by|and|with|like))$|\b(?:the following|below)\b")
 _CODE = re.compile(r"`[^`]*`")
-_LETTERS = re.compile(r"[^\W\d_]| ")
+_NO_LETTER = re.compile(r"[^\w ]|[\d_]")
 _CHATTER = re.compile(
     r"(?i)^(?:(?:@[\w-]+|ok(?:ay)?|yes|yeah|yep|no|sure|right|well|actually|also|so|and|but|btw|fwiw|note(?: that)?"
     r"|done|thanks|additionally|finally|anyway|hmm+|ah|oh)(?:[,:.!]+ +| +(?=(?:i|we|let's)\b))|@[\w-]+ +|also +)+"
@@ -33,7 +33,7 @@ def is_readable(text: str) -> bool:
     if text.count("`") % 2 or text.count("(") != text.count(")") or "://" in text or "~~" in text:
         return False
     words = _CODE.sub("code", text)
-    return len(_LETTERS.findall(words)) >= 0.85 * len(words)
+    return len(words) - len(_NO_LETTER.findall(words)) >= 0.85 * len(words)
 
 
 def can_be_quoted(sentence: str) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 from engram.core.words import STOP_WORDS, stem
 
@@ -37,13 +38,24 @@ _FEW_DECISIONS = 30
 
 def topic_words(text: str) -> list[tuple[str, str]]:
     """The stem and spelling of each word that could name a topic. An identifier stays whole."""
-    lowered = (word.lower() for word in _WORD.findall(text))
-    return [(stem(word), word) for word in lowered if word not in STOP_WORDS and word not in COMMON_WORDS]
+    return list(filter(None, map(_topic_word, _WORD.findall(text))))
+
+
+@lru_cache(maxsize=1 << 16)
+def _topic_word(written: str) -> tuple[str, str] | None:
+    word = written.lower()
+    return None if word in STOP_WORDS or word in COMMON_WORDS else (stem(word), word)
+
+
+# A title is compared with each sentence below it.
+@lru_cache(maxsize=256)
+def _roots(text: str) -> frozenset[str]:
+    return frozenset(root for root, _ in topic_words(text))
 
 
 def overlap(one: str, other: str, *, whole: bool = False) -> float:
     """The share of the shorter text's telling words that both have; or of the `whole` first text's."""
-    ours, theirs = ({root for root, _ in topic_words(text)} for text in (one, other))
+    ours, theirs = _roots(one), _roots(other)
     return len(ours & theirs) / max(1, len(ours) if whole else min(len(ours), len(theirs)))
 
 

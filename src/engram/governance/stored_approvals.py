@@ -20,10 +20,11 @@ SELECT signature_id, change_id, at FROM participation JOIN changes ON changes.id
 WHERE role = 'REVIEWED' AND participation.{IN_PROJECT}"""
 _AUTHORS = f"SELECT signature_id, change_id FROM participation WHERE role = 'AUTHORED' AND {IN_PROJECT}"
 
+# CROSS fixes the order: SQLite would try every place for every change.
 _PATHS_OF_COMMANDED = f"""
 SELECT changes.id, changes.repository_id, changes.at, places.path
-FROM changes JOIN touches ON touches.repository_id = changes.repository_id AND touches.change_id = changes.id
-JOIN places ON places.repository_id = changes.repository_id AND places.file_id = touches.file_id
+FROM changes CROSS JOIN touches ON touches.repository_id = changes.repository_id AND touches.change_id = changes.id
+CROSS JOIN places ON places.repository_id = changes.repository_id AND places.file_id = touches.file_id
 WHERE changes.{IN_PROJECT} AND places.valid_from <= changes.at AND changes.at < places.valid_to
   AND changes.id IN (SELECT change_id FROM thread_changes JOIN approvals USING (thread_id) WHERE how = 'command')"""
 

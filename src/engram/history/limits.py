@@ -5,7 +5,9 @@ from engram.core.answer import Row
 from engram.core.text import count
 from engram.graph.inquiry import Inquiry
 
-_ANY_REVIEW = "MATCH (:Person)-[act:REVIEWED]->(:Change) WHERE act.at <= $as_of RETURN act.at AS at LIMIT 1"
+_ANY_REVIEW = """
+MATCH (person:Person) WHERE outdegree(person, 'REVIEWED') > 0
+WITH person MATCH (person)-[act:REVIEWED]->(:Change) WHERE act.at <= $as_of RETURN act.at AS at LIMIT 1"""
 # The changes outside the span of the threads that make it worth a note.
 _FEWEST_UNCOVERED = 10
 

@@ -23,6 +23,8 @@ _VERDICT = re.compile(
     r"(?m)\b(?:(?:[Rr]e-?)?(?:ut|cr|t|re)?ACK|NACK)\b|(?i:\blgtm\b|\blooks good to me\b|^[ \t]*/approve[ \t]*$"
     r"|^(?:re-?)?(?:ut|cr|t)?ack\b(?:[ \t]+[0-9a-f]{6,}|[.!]?[ \t]*$)|^bors:? r\+|^@bors:? r\+)"
 )
+# Every verdict holds one of these, which are much faster to look for.
+_VERDICT_HINTS = ("ack", "lgtm", "good to me", "/approve", " r+")
 _ISSUE = r"(?:([\w.-]+/[\w.-]+)?#|GH-|https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/)(\d{1,9})\b"
 _CLOSES = re.compile(rf"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*|[ \t]+)\[?{_ISSUE}")
 _DENIAL = re.compile(r"(?i)(?:\bnot|n't|\bnever|\bpartially|\bpartly)(?: \w+)? $")
@@ -37,7 +39,8 @@ def prose(body: str) -> str:
 
 
 def _own_words(body: str) -> str:
-    return _QUOTED.sub("", _HIDDEN.sub("", body)) if ">" in body or "<" in body else body
+    shown = without_hidden(body)
+    return _QUOTED.sub("", shown) if ">" in shown else shown
 
 
 def without_commands(body: str) -> str:
@@ -58,7 +61,11 @@ def role_of(post: Post) -> str | None:
         return REVIEWED
     if not without_commands(_own_words(post.body)).strip():
         return None
-    return REVIEWED if post.kind != "comment" or _VERDICT.search(prose(post.body)) else COMMENTED
+    return REVIEWED if post.kind != "comment" or _holds_a_verdict(prose(post.body)) else COMMENTED
+
+
+def _holds_a_verdict(text: str) -> bool:
+    return any(map(text.lower().__contains__, _VERDICT_HINTS)) and bool(_VERDICT.search(text))
 
 
 def closed_issues(text: str) -> set[Reference]:

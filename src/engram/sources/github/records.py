@@ -110,7 +110,7 @@ def moment(value: object) -> int | None:
     if not value:
         return None
     parsed = datetime.fromisoformat(text(value))
-    return max(0, int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()))
+    return max(0, int((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()))
 
 
 def required[T](value: T | None, name: str) -> T:
