@@ -8,7 +8,7 @@ CENTS = "We decided to keep prices in whole cents instead of floats, because rou
 ANSWER = (
     "The accountants compare every invoice with the bank statement, so a single lost cent becomes a support ticket."
 )
-PRIVATE = "I prefer that src/billing/prices.py never imports the cart, because the reports load it alone."
+PRIVATE = "We decided that src/billing/prices.py never imports the cart, because the reports load it alone."
 KEP = """title: Gift cards
 kep-number: 7
 authors: ["@cy"]

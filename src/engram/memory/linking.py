@@ -73,12 +73,11 @@ class Linker:
 
     def named(self, text: str, at: int) -> set[str]:
         """What a text names, by its path or by an ending that no other file has."""
-        present = [name for name in self.by_short_name if name in text]
-        written = written_paths(text) if present else []
         return {
             link.name
-            for name in present
-            for each in written
+            for name in self.by_short_name
+            if name in text
+            for each in written_paths(" ".join(word for word in text.split() if name in word))
             if name in each
             for link in self.by_short_name[name]
             if link.since <= at < link.until and self._names(each, link)
