@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engram.interfaces.web.drawings.evidence import draw_evidence
+from engram.interfaces.web.drawings.labels import fit
 from engram.interfaces.web.drawings.treemap import Area, squarify
 from engram.interfaces.web.views import VIEWS
 from tests.support.web import serving
@@ -98,3 +99,23 @@ def overlap(one, other):
     across = min(one.x + one.width, other.x + other.width) - max(one.x, other.x)
     down = min(one.y + one.height, other.y + other.height) - max(one.y, other.y)
     return across > 1e-6 and down > 1e-6
+
+
+@pytest.mark.parametrize(
+    ("path", "width", "lines", "shown"),
+    [
+        ("pkg/webhooks/job.go", 70, 2, ["webhooks/", "job.go"]),
+        ("pkg/configuration/job.go", 70, 2, ["job.go"]),
+        ("pkg/util/job.go", 90, 1, ["…/util/job.go"]),
+        ("profiling/", 48, 1, ["profil…"]),
+    ],
+)
+def test_a_label_never_begins_in_the_middle_of_a_name(path, width, lines, shown):
+    assert fit(path, width, lines) == shown
+
+
+def test_emphasis_is_bold_but_code_and_markup_stay_as_written(engram):
+    engram.remember("**Never** pass `**a, b**` or f(**x, **y) to **<i>it</i>**.")
+    with serving(engram) as client:
+        expected = "<b>Never</b> pass <code>**a, b**</code> or f(**x, **y) to <b>&lt;i&gt;it&lt;/i&gt;</b>."
+        assert expected in client.get("/app/memory").text

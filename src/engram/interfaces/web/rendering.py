@@ -19,8 +19,9 @@ from engram.interfaces.web.drawings.treemap import draw_treemap, is_led
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _SPEAKER = re.compile(r"(?m)^(User|Assistant): ")
-_LIMIT_HINT = re.compile(r"; --limit [^.]*")
-_LINK_TARGET = re.compile(r"\]\([^\s)]*\)")
+_BOLD = re.compile(r"(?m)<code>.*?</code>|(?<![\w*])\*\*(?=\S)([^*\n]{1,300})(?<=\S)\*\*(?![\w*])|^#{2,4} (.+)")
+_TERMINAL_HINT = re.compile(r"; (?:--limit|`show`) [^.]*")
+_REFERENCE = re.compile(r"\]\([^\s)]*\)|\(#\d+\)")
 _MOST_IN_A_CELL = 4
 _MOST_COLUMNS = 8
 
@@ -35,13 +36,14 @@ def _web_address(url: object) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Text whose only formatting is `code`."""
-    return Markup(_CODE.sub(r"<code>\1</code>", escape(text)))
+    """Text whose only formatting is `code`, and bold for Markdown's emphasis and subheadings."""
+    coded = _CODE.sub(r"<code>\1</code>", escape(text))
+    return Markup(_BOLD.sub(lambda found: f"<b>{found[found.lastindex]}</b>" if found.lastindex else found[0], coded))
 
 
 def _adds_to(quote: str | None, text: str) -> bool:
     """Whether a quote has words that the text above it does not repeat, whatever their markup."""
-    quoted, shown = (" ".join(re.findall(r"\w+", _LINK_TARGET.sub("", each).lower())) for each in (quote or "", text))
+    quoted, shown = (" ".join(re.findall(r"\w+", _REFERENCE.sub("", each).lower())) for each in (quote or "", text))
     return quoted not in shown
 
 
@@ -93,7 +95,7 @@ _TEMPLATES.filters |= {
     "turns": _turns,
     "is_led": is_led,
     "adds_to": _adds_to,
-    "for_a_page": lambda note: _LIMIT_HINT.sub("", note),
+    "for_a_page": lambda note: _TERMINAL_HINT.sub("", note),
     "cell": _cell,
     "columns": _columns,
     "shorten": shorten,

@@ -1,13 +1,14 @@
 """The views: which tools each one asks. Its template says how the answers look."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from engram.core.answer import Answer
 from engram.interfaces.web import lookups
 from engram.interfaces.web.service import TOOLS
 from engram.interfaces.web.visit import Visit
+from engram.leaving.standing import QUIET_DAYS
 
 type Shown = dict[str, Any]
 
@@ -114,12 +115,13 @@ def _ownership(visit: Visit) -> Shown:
     modules = visit.look_up(lookups.module_names)
     path = visit.text("path") or next(iter(modules), ".")
     may, does = visit.ask("approvers", paths=[path]), visit.ask("deciders", paths=[path], limit=8)
-    return {"tab": tab, "names": modules, "path": path, "may": may, "does": does}
+    knows = None if may.rows or does.rows else visit.ask("who", path=path, limit=5)
+    return {"tab": tab, "names": modules, "path": path, "may": may, "does": does, "knows": knows}
 
 
 def _leaving(visit: Visit) -> Shown:
     people = visit.people()
-    shown: Shown = {"people": people, "everyone": visit.ask("people", limit=500).rows}
+    shown: Shown = {"people": people, "everyone": _could_leave(visit)}
     if not people:
         return shown | {"risk": visit.ask("risk", limit=10)}
     loss = visit.ask("loss", people=people, limit=1000)
@@ -132,13 +134,23 @@ def _leaving(visit: Visit) -> Shown:
     return shown | {"people": people, "loss": loss, "asked": asked, "interview": interview, "answers": answers}
 
 
+def _could_leave(visit: Visit) -> list[str]:
+    """The busiest first, and those who have gone quiet after the rest."""
+    everyone = visit.ask("people", limit=500)
+    seen = {row["person"]: row["last_seen"] or "" for row in everyone.rows if not row["status"]}
+    if not any(seen.values()):
+        return list(seen)
+    lately = date.fromisoformat(max(seen.values())[:10]) - timedelta(QUIET_DAYS)
+    return sorted(seen, key=lambda person: seen[person] < lately.isoformat())
+
+
 def _what_if(visit: Visit) -> Shown:
     decision, people = visit.text("decision"), visit.people()
     if decision or visit.text("tab") == "reverse":
         answer = visit.ask("what_if_reverse", decision=decision) if decision else None
         return {"tab": "reverse", "answer": answer, "candidates": _candidates(visit, answer, decision)}
     answer = visit.ask("what_if_leave", people=people) if people else None
-    return {"tab": "leave", "answer": answer, "people": people, "everyone": visit.ask("people", limit=500).rows}
+    return {"tab": "leave", "answer": answer, "people": people, "everyone": _could_leave(visit)}
 
 
 def _candidates(visit: Visit, answer: Answer | None, words: str) -> list[dict[str, Any]]:

@@ -27,7 +27,7 @@ def fit(text: str, width: float, lines: int = 1) -> list[str]:
         cut = max(joints, default=0)
         return [text[:cut], shorten(text[cut:], room)] if cut and lines > 1 else [shorten(text, room)]
     if lines == 1:
-        return [_tail(text, room) or shorten(name, room)]
+        return [_tail(text, room) or shorten(name or folder.rpartition("/")[2], room)]
     above = _tail(folder + slash, room)
     return [above, shorten(name, room)] if above else fit(name, width, lines)
 
