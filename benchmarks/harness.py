@@ -14,6 +14,15 @@ from unittest import mock
 
 ENGRAM = [sys.executable, "-m", "engram"]
 
+# A command starts with its parent's peak memory as its own, so a small process starts it.
+_TIMER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
 
 class Figure(NamedTuple):
     work: str
@@ -57,13 +66,11 @@ def fresh_home() -> Iterator[Path]:
 
 
 def run(command: list[str | Path]) -> Usage:
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Usage(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    finished = subprocess.run([sys.executable, "-Sc", _TIMER, *command], capture_output=True, text=True, check=False)
+    if finished.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed: {finished.stderr.strip()}")
+    seconds, peak = map(float, finished.stdout.split())
+    return Usage(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def engram(*words: str | Path) -> Usage:
