@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from engram.core import settings
 from engram.core.errors import EngramError
@@ -49,6 +50,7 @@ class Entailment:
         described.padding = described.truncation = None
         self._tokenizer = described.compile()
         self._weights = _map_safetensors(weights)
+        self._threads = ThreadpoolController()
         table = self._weights["encoder.rel_embeddings.weight"][
             _NO_DISTANCE - _MOST_TOKENS : _NO_DISTANCE + _MOST_TOKENS
         ]
@@ -58,6 +60,11 @@ class Entailment:
         ]
 
     def infer(self, premise: str, hypothesis: str) -> Inference:
+        # On a busy machine BLAS threads spin while they wait for each other, at ten times the cost of one thread.
+        with self._threads.limit(limits=1, user_api="blas"):
+            return self._forward(premise, hypothesis)
+
+    def _forward(self, premise: str, hypothesis: str) -> Inference:
         first, second = (
             list(self._tokenizer.encode(text, add_special_tokens=False).ids)[: _MOST_TOKENS // 2 - 2]
             for text in (premise, hypothesis)
