@@ -92,6 +92,11 @@ def test_the_rest_is_left(said):
         ("that's wrong, the workers read from the replica", "The workers read from the replica."),
         ("Remember that staging shares its database with QA.", "Staging shares its database with QA."),
         ("Decision: refunds go through the ledger service.", "Refunds go through the ledger service."),
+        ("Always sign release tags please", "Always sign release tags."),
+        (
+            "The `--tools` flag expects one argument for each tool, but the code joins them with commas.",
+            "The `--tools` flag expects one argument for each tool.",
+        ),
         ("ok i prefer squash merges, can you set that up?", "I prefer squash merges."),
         (
             "Never use floats for money. Otherwise we lose cents.",
@@ -108,6 +113,35 @@ def test_an_approved_plan_gives_its_decision_and_reason():
     (found,) = memories_in(plan.format("Plan: Write one log file"))
     assert found.text == "Write one log file. Before: Each session has a log file."
     assert memories_in(plan.format("Add tests for the logger")) == []
+
+
+def test_what_a_plan_sets_out_to_change_is_not_kept_as_true():
+    plan = """Implement the following plan:
+# Add Token Counts Implementation
+## Summary
+The exporter is missing the token counts of each session.
+## Steps
+`Checkpoint` in `strategy.go` doesn't have a `Tokens` field, so subagents are left out.
+
+The `session_id` attribute appears on every log line, so filtering needs only `jq`."""
+    assert [each[:2] for each in memories_in(plan)] == [
+        ("decision", "Add Token Counts. Before: The exporter is missing the token counts of each session."),
+        ("fact", "The `session_id` attribute appears on every log line, so filtering needs only `jq`."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fix", "kept"),
+    [
+        ("**Fix:** Changed `load_cart` to:\n1. Take one connection from the shared pool", "to take one connection"),
+        ("**Fix (2 files):**\n\n1. **`cart.py`** — Share one database connection per checkout", "In `cart.py`: Share"),
+        ("**Fix:** The database connection of each checkout item is now safe.", None),
+    ],
+)
+def test_a_fix_says_what_was_done(fix, kept):
+    cause = "**Bug**: `load_cart` opened a database connection for each checkout item."
+    found = diagnosis_in("now, please, implement the fix", f"{cause}\n\n{fix}")
+    assert [kept in each.text for each in found] == [True] * bool(kept)
 
 
 def test_a_diagnosis_needs_its_fix_and_the_persons_problem():

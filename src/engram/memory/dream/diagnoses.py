@@ -19,7 +19,7 @@ _CAUSE = pattern(
     r"""^(?:\*\*(?:the )?(?:root cause|problem|cause|bug|issue)(?::\*\*|\*\*:) |(?:root cause|problem|cause|bug): +
     |the (?:real |actual )?(?:root cause|cause|problem|bug|issue)(?: here)? (?:was|is)(?: that|:) )(?:- )?"""
 )
-_HEADING = pattern(r"(?m)^(?:#+ +|\*\*)(?:the )?(root cause|problem|bug|fix|solution)\b[ \w]{0,10}:?\**:?[ \t]*\n+")
+_HEADING = pattern(r"(?m)^(?:#+ +|\*\*)(?:the )?(root cause|problem|bug|fix|solution)\b[ \w()]{0,12}:?\**:?[ \t]*\n+")
 _FIX = pattern(
     r"""^(?:(?:\*\*(?:the )?(?:fix|solution)(?::\*\*|\*\*:) |(?:fix|solution): +|the fix (?:was|is)(?: to|:) )(?:- )?
     |(?:i )?fixed (?:it |this )?by |(?:i(?:'ve)? )?(?=(?:changed|replaced|added|removed|switched|moved|updated
@@ -37,19 +37,25 @@ _DISPUTED = pattern(
 )
 _UNFIT = pattern(
     r"""\b(?:likely|probably|might|let me|i|my|you|your|tests?|lint\w*|undefined|unused|imports?|verif\w+
-    |no longer needed|plan)\b"""
+    |no longer needed|plan)\b|\b(?:is|are) now (?:safe|correct|fixed|fine|robust|working)\b|\b(?:to|now)$"""
 )
+_ASKS_FOR_A_FIX = pattern(r"^\W*(?:\w+,? ){0,4}(?:implement|apply|make|do) (?:the|that|your) fix\b")
+# "Modified `run` to:" says nothing without the first item of its list.
+_LIST_AFTER = re.compile(r"\b(to|now):\n+(?:1\.|[-*]) +(\**\w)")
+_ITEM = re.compile(r"(?<=: )1\. +(?:\*\*(`[^`]+`)\*\* [—-] )?")
 
 
 def diagnosis_in(prompt: str, reply: str) -> list[Candidate]:
     labelled = _HEADING.sub(lambda heading: f"{heading[1]}: ", reply[-_LONGEST_REPLY:])
+    labelled = _LIST_AFTER.sub(lambda item: f"{item[1]} {item[2].lower()}", labelled)
+    labelled = _ITEM.sub(lambda item: f"In {item[1]}: " if item[1] else "", labelled)
     # An agent's first guess is often wrong, so its last comes first.
     said = [(sentence, paragraph) for paragraph in paragraphs(labelled) for sentence in paragraph][::-1]
     causes = [
         each[found.end() :]
         for each, paragraph in said
         if (found := _CAUSE.match(each)) and each[found.end() :] in reply
-        if _shared(" ".join(paragraph), prompt) >= _FEWEST_SHARED
+        if _ASKS_FOR_A_FIX.match(prompt) or _shared(" ".join(paragraph), prompt) >= _FEWEST_SHARED
     ]
     fixes = [each[found.end() :].rstrip(":") for each, _ in said if (found := _FIX.match(each))]
     fixes = [each for each in fixes if _is_fit(_SELF.sub("", each))]

@@ -20,10 +20,13 @@ _RESOLVE = pattern(r"^(?:\*\*the fix:\*\* |(?=we(?:'re| are|'ll| will) (?:replac
 _CHORE = pattern(r"^review\b|\btests?\b|\.md\b|\b(?:docs|documentation|readme|typos?|lint errors|messages?|issues)$")
 # A title that names a symptom or a subject needs the plan's own words for what is to be done.
 _NO_ORDER = pattern(r"\b(?:not|fails?|broken)\b|\bplan$|^fix\b")
+_GENRE = pattern(r"(?: implementation| plan)+$")
 _CHOICE = pattern(r"^(?:use|replace|move|switch|migrate|adopt) .* (?:in|for|with|to) ")
-_REASONED = pattern(
-    r"^(?!.*\b(?:actually|wait|might|maybe)\b).{30,}(?:\b(?:because|since|so that|to avoid|to prevent)|, so) "
-)
+_UNSURE = pattern(r"\b(?:actually|wait|might|maybe)\b")
+_REASONED = pattern(r"^.{30,}\b(?:because|since|so that|to avoid|to prevent) ")
+# What the plan relies on. What the code lacks is left out, as the plan is about to change that.
+_RELIED_ON = pattern(r"^(?!.*(?:n't|\bnot|\bno|\bmissing)\b).{30,}, so (?!(?:it|that|they)\b)")
+_LACK = pattern(r"^(?:the|our|there|currently)\b.*\b(?:is missing|are missing|lacks?|doesn't|does not|is no)\b")
 _CHECKS = pattern(r"\b(?:verif|test)")
 _MOST_POINTS = 2
 _LONGEST_PART = 260
@@ -49,14 +52,15 @@ def memories_in_plan(plan: str) -> list[Candidate]:
 
 
 def _reasoned(sections: list[tuple[str, str]]) -> list[Candidate]:
-    """The points of design that come with their reason."""
+    """The points of design that come with their reason, and the facts that come with their consequence."""
     points = [
-        Candidate("decision", text, sentence, _FACT)
+        Candidate("decision" if _REASONED.search(sentence) else "fact", text, sentence, _FACT)
         for heading, body in sections
         if not _WHY.match(heading) and not _CHECKS.search(heading)
         for paragraph in paragraphs(body)
         for sentence in paragraph
-        if _REASONED.search(sentence) and "`" in sentence and not sentence.endswith((":", "?"))
+        if _REASONED.search(sentence) or _RELIED_ON.search(sentence)
+        if "`" in sentence and not sentence.endswith((":", "?")) and not _UNSURE.search(sentence)
         if not is_passing(text := tidy(without_places(sentence))) and not leans_on_context(text)
     ]
     return points[:_MOST_POINTS]
@@ -74,9 +78,12 @@ def _decision(title: str, sections: list[tuple[str, str]]) -> list[Candidate]:
         if (resolved := _RESOLVE.match(sentence))
     ]
     why = [sentence for sentence in why if not _RESOLVE.match(sentence)]
+    # A summary that states the fault would read as if the fault were still there.
+    if what and _LACK.match(what[0]):
+        why, what = why or what, []
     if not what and not _CHOICE.match(title) and (not why or _NO_ORDER.search(title)):
         return []
-    told = [tidy(without_places(each)) for each in (title, *what[:1])]
+    told = [tidy(without_places(each)) for each in (_GENRE.sub("", title), *what[:1])]
     told += ["Before:", *(tidy(without_places(each)) for each in why)] if why else []
     return [Candidate("decision", " ".join(told), title, _DECISION)]
 

@@ -34,6 +34,9 @@ _CLAUSE = re.compile(
     r",? (?:so|but|and then) | and that |; | [-—] |, (?=(?:and |this |can |could |please |let'?s |right\b))"
 )
 _FOR_NOW = pattern(r"\b(?:for now|for the (?:moment|time being)|temporar\w+|this (?:time|once)|today)\b")
+# How things stand before the work that is asked for.
+_AS_IT_STANDS = pattern(r"(?:,? but (?:the|our) (?:code|current)|, i (?:do )?(?:have already|already have))\b[^?]*$")
+_PLEASE = pattern(r",? please(?=\W*$)")
 _HEDGE = pattern(
     r"""\b(?:maybe|perhaps|probably|possibly|might|somehow|something|not sure|i (?:think|guess|wonder|suppose|feel)
     |whether|what if|kind of|sort of|consider|could|(?:don't|not) (?:know|think|remember)|never ?mind|let's say
@@ -76,7 +79,7 @@ def _memory(prompt: str, sentence: str, following: str) -> Candidate | None:
     text = _FILLER.sub("", " ".join(sentence.replace("’", "'").split()))
     text, corrects = _CORRECTION.subn("", text)
     label = _TO_KEEP.match(text := _FILLER.sub("", text))
-    text = text[label.end() :] if label else text
+    text = _PLEASE.sub("", _AS_IT_STANDS.sub("", text[label.end() :] if label else text))
     if sentence.endswith(":") or not (text := _standing_part(text)) or _HEDGE.search(text) or _ERRAND.search(text):
         return None
     if not (type := _type_of(text, insisted=bool(corrects or label))):

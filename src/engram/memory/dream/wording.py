@@ -47,7 +47,7 @@ def is_passing(text: str) -> bool:
 
 def leans_on_context(text: str) -> bool:
     """Whether it points at something that only its conversation shows."""
-    bare = _CODE.sub("named thing", text)
+    bare = _CODE.sub("thing", text)
     pronoun = _PRONOUN.search(bare)
     if pronoun and len(terms(bare[: pronoun.start()])) < _ROOM_FOR_AN_ANTECEDENT:
         return True
