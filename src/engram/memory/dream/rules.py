@@ -4,6 +4,7 @@ import re
 
 from engram.core.words import terms
 from engram.decisions.conflict.claims import read_claim, telling
+from engram.decisions.conflict.tokens import Word
 from engram.memory.dream.findings import Candidate
 from engram.memory.dream.markers import CONTRAST, EVERYWHERE, EXPLICIT, IMPLIED, STATED
 from engram.memory.dream.plans import is_plan, memories_in_plan
@@ -57,6 +58,7 @@ _COMPLAINT = pattern(
     |(?:doesn't|not) work|hard-?coded)\b"""
 )
 _LASTING = pattern(rf"\b{EVERYWHERE}|\b(?:our|we|codebase|project|repo)\b.*{CONTRAST}|\bour \w+|{CONTRAST}.* for ")
+_SAYS_ENOUGH = pattern(r"^all |\bsupport \w")
 _PERSONAL = pattern(r"\b(?:i|you|me|my|your|let'?s|was|were|did|didn't)\b|^(?:just|try|go|do|run|check|look)\b")
 
 
@@ -109,9 +111,9 @@ def _standing_part(text: str) -> str:
 
 def _type_of(text: str, *, insisted: bool) -> str | None:
     claim = read_claim(text)
-    is_named = bool(names_in(text)) or any(word.is_value for word in claim.words) or bool(_SPELLED_OUT.search(text))
+    is_named = bool(names_in(text)) or any(map(_is_specific, claim.words)) or bool(_SPELLED_OUT.search(text))
     # Beyond the marker itself, it must be about something.
-    if len(set(terms(text))) < (2 if is_named or text.lower().startswith("all ") else 3) or not telling(claim.words):
+    if len(set(terms(text))) < (2 if is_named or _SAYS_ENOUGH.search(text) else 3) or not telling(claim.words):
         return None
     if type := next((type for type, marker in EXPLICIT.items() if marker.search(text)), None):
         return type
@@ -120,3 +122,7 @@ def _type_of(text: str, *, insisted: bool) -> str | None:
         return type
     is_stated = (is_named and STATED.search(text)) or (insisted and claim.subject and not _PERSONAL.search(text))
     return "fact" if is_stated and not _COMPLAINT.search(text) else None
+
+
+def _is_specific(word: Word) -> bool:
+    return word.is_value or word.shape == "path"

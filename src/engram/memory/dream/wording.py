@@ -30,14 +30,16 @@ _POINTS_ELSEWHERE = pattern(
     |new one)\b(?! api)
     |\byour (?:\w+ )?(?:idea|suggestion|plan|approach|proposal|changes?|version|fix)\b|\b(?:like before|as before
     |too\W*$)
-    |^that\b|\b(?:do|use|with|for|to|in|of|on|like|keep|remove|add|include|fix|change|revert|try|prefer|about) that\b
-    |\b(?:handle|add|adding|doing|want|need) that\b(?! (?:the|a|we|you|it)\b)
+    |^that\b|\b(?:do|use|with|for|to|in|of|on|like|keep|remove|add|include|fix|change|revert|try|about) that\b
+    |\b(?:handle|add|adding|doing|want|need|prefer) that\b(?! (?:the|an?|we|you|it|all|every|each|our|\w+s \w+)\b)
     |\bthe (?:function|method|comment|test|changes?|code|error|regex|variable|fix|issue|problem|ones?)\b
     (?= (?:should|must|is|was|needs?|has|to|we|you|that|on|in)\b|\W*$)|\[(?:redacted|cut|image)|\bREDACTED\b"""
 )
 _PRONOUN = pattern(r"\b(?:it|they|them)\b|^(?:\w+ )?(?:its|their)\b")
 # The terms that must come before a pronoun, for one of them to be what it stands for.
 _ROOM_FOR_AN_ANTECEDENT = 3
+# In "We use Redis because it is fast", one is enough.
+_OBJECT_AND_REASON = pattern(r"\b(?:we|i|let'?s)\b\S* \S+ \S.* (?:because|since|as) $|^use \S.* (?:because|since) $")
 
 
 def is_passing(text: str) -> bool:
@@ -49,6 +51,7 @@ def leans_on_context(text: str) -> bool:
     """Whether it points at something that only its conversation shows."""
     bare = _CODE.sub("thing", text)
     pronoun = _PRONOUN.search(bare)
-    if pronoun and len(terms(bare[: pronoun.start()])) < _ROOM_FOR_AN_ANTECEDENT:
+    before = bare[: pronoun.start()] if pronoun else ""
+    if pronoun and len(terms(before)) < _ROOM_FOR_AN_ANTECEDENT and not _OBJECT_AND_REASON.search(before):
         return True
     return bool(_POINTS_ELSEWHERE.search(bare)) or "REDACTED" in text
