@@ -52,6 +52,12 @@ def test_the_entailment_model_finds_what_the_rules_cannot(engram):
     assert len(texts(engram)) == 4
 
 
+def test_long_statements_about_different_code_raise_no_alarm(engram):
+    engram.remember("The shop cli writes the `.shop/.gitignore` when doing `shop enable`.")
+    engram.remember("We don't gitignore the whole shop folder, especially .shop/settings.json should be committed.")
+    assert engram.conflicts().rows == []
+
+
 def test_a_missing_model_leaves_the_rules(engram, monkeypatch, tmp_path):
     monkeypatch.setenv("ENGRAM_ENTAILMENT_MODEL", str(tmp_path))
     engram.remember("Commit the lockfile.")

@@ -21,6 +21,8 @@ _UNLIKELY, _SURE = 0.15, 0.9
 _ENTAILMENT = 0.9
 _SHARED = 0.3
 _MOST_WORDS = 24
+# In characters, of the statements that the weights were fitted to.
+_LONGEST_FITTED = 80
 
 
 class Verdict(NamedTuple):
@@ -121,11 +123,11 @@ def _is_certain(older: Claim, newer: Claim, verdict: Verdict) -> bool:
 def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> Verdict:
     from engram.decisions.conflict.weighing import chance_of_conflict, features
 
-    if not all(map(_is_one_claim, (older, newer))):
+    by_rules = ruled.relation == "conflict"
+    if not all(map(_is_one_claim, (older, newer))) or (not by_rules and _are_about_other_code(older.text, newer.text)):
         return ruled
     if not (forward := infer(older.core, newer.core)) or not (backward := infer(newer.core, older.core)):
         return ruled
-    by_rules = ruled.relation == "conflict"
     chance = chance_of_conflict(features(older, newer, by_rules, forward, backward))
     doubtful = _UNLIKELY < chance < _SURE
     if chance >= LIKELY:
@@ -140,6 +142,13 @@ def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> V
 def _is_one_claim(claim: Claim) -> bool:
     """The weights are fitted to short single sentences, and raise false alarms on anything else."""
     return len(claim.core.split()) <= _MOST_WORDS and not re.search(r"[.!?] [A-Z]", claim.core)
+
+
+def _are_about_other_code(older: str, newer: str) -> bool:
+    """Whether one quotes code that the other never mentions. In long sentences the model takes that for a clash."""
+    quoted = [(re.findall(r"`([^`]+)`", one), other) for one, other in ((older, newer), (newer, older))]
+    is_foreign = any(spans and not any(span in other for span in spans) for spans, other in quoted)
+    return is_foreign and max(len(older), len(newer)) > _LONGEST_FITTED
 
 
 def _same_values(older: Claim, newer: Claim) -> bool:
