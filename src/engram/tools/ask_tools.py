@@ -1,7 +1,8 @@
-"""Tools: look around."""
+"""Tools that take a question in plain words. A team server can plan the answer; private rows are joined here."""
 
+from engram.core import settings
 from engram.core.answer import Answer
-from engram.tools.catalogue import tool
+from engram.tools.catalogue import tool, tools_of
 from engram.tools.session import Session
 
 
@@ -15,13 +16,29 @@ class AskTools(Session):
         Args:
             question: Such as "who knows src/app.py" or "why did we drop Python 3.8".
         """
-        plans = (("who knows ", "who", "path", "person"), ("why ", "why", "subject", "statement"))
-        for opening, name, argument, key in plans:
-            if question.lower().startswith(opening):
-                arguments = {argument: question[len(opening) :].strip(" ?")}
-                answer: Answer = getattr(self, name)(**arguments, as_of=as_of, limit=limit)
-                answer.totals |= {"answer": [row[key] for row in answer.rows], "tool": name, "arguments": arguments}
-                return answer
-        return Answer(
-            status="no_evidence", summary="I cannot answer that.", totals={"answer": [], "tool": None, "arguments": {}}
-        )
+        from engram.tools.asking import planned_answer
+
+        plain = planned_answer(self, question, as_of, limit)
+        # A server's visitors do not spend its owner's tokens.
+        if not self.include_private or not settings.words("llm"):
+            return plain
+        from engram.tools.model_asking import worded_answer
+
+        return worded_answer(self, question, plain, as_of, limit)
+
+    @tool(listed=False)
+    def plan_question(self, question: str, *, as_of: str | None = None, limit: int = 20) -> Answer:
+        """The answer that the graph's relations give to a question, or in `totals` the call that gives it.
+
+        Args:
+            question: In plain words.
+        """
+        from engram.ask.planner import plan
+
+        inquiry = self.inquire(as_of)
+        descriptions = {name: each.description for name, each in tools_of(type(self)).items()}
+        # On a server that hides names, a part of a name would tell whose alias is whose.
+        found = plan(inquiry, question, descriptions, limit, by_part=self.include_private)
+        if isinstance(found, Answer):
+            return found
+        return inquiry.answer(f"{found.tool} answers this.", [], {"call": found._asdict()})

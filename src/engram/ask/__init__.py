@@ -1,0 +1,1 @@
+"""Questions in plain words: reading them, planning the answer, and wording it."""

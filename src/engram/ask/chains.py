@@ -1,0 +1,199 @@
+"""Turns the terms of a question about proposals, gates, teams and their people into a chain of relations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from engram.ask import relations
+from engram.ask.clauses import Head, asks_something_else, head_of, is_yes_or_no, without_small_talk
+from engram.ask.directions import with_directions
+from engram.ask.names import Names
+from engram.ask.reading import entities, paths_of
+from engram.ask.relations import Relation, relations_from
+from engram.ask.routes import Search, Steps
+from engram.ask.terms import GATE, PATH, PERSON, PROPOSAL, TEAM, NotUnderstood, Term, Thing
+from engram.core.text import listing, shorten
+from engram.sources.proposals.records import OPEN, SUPERSEDED
+
+_MOST_CUES = 6
+_SYNONYMS = {"ga": ("stable",), "generally available": ("stable",), "graduated": ("stable",), "open": OPEN}
+_TOPIC_OPENERS = ("about", "on", "for", "regarding", "concerning", "to", "covers", "cover", "called", "titled", "named")
+
+
+@dataclass
+class Chain:
+    start: tuple[Thing, ...]
+    # The start in words, where that is not its names.
+    subject: str = ""
+    steps: Steps = ()
+    # Proposals must have one of these as their status or stage.
+    states: list[tuple[str, ...]] = field(default_factory=list)
+    # What the chain passes through must also be reached from these things, by this relation.
+    also: tuple[tuple[Thing, ...], Relation] | None = None
+    # The things of which a yes-or-no question asks whether they are among the results.
+    expected: tuple[Thing, ...] = ()
+    modifiers: frozenset[str] = frozenset()
+    head: Head = field(default_factory=Head)
+
+
+def chain_of(question: str, terms: list[Term], names: Names) -> Chain:
+    """Raises `NotUnderstood` unless every word has a part in the chain."""
+    terms, subject = _with_topic(question, without_small_talk(terms), names)
+    _require_known(question, terms, names)
+    head, named = head_of(terms), _grouped(terms)
+    if not named:
+        terms, subject = _from_everything(terms, names, head)
+        named = entities(terms)
+    terms, states = _with_states(with_directions(terms), named[0], subject)
+    cues = [term for term in terms if term.is_cue]
+    found = list(_readings(terms, named, cues, head)) if len(named) <= 2 and len(cues) <= _MOST_CUES else []
+    if not found:
+        about = listing([shorten(question[term.start : term.end], 60) or subject for term in named])
+        raise NotUnderstood(f"The graph has no relation that answers this about {about}.")
+    chain = min(found, key=lambda each: each[0])[1]
+    passed = {chain.start[0].type, *(step[0].target for step in chain.steps)}
+    if states and PROPOSAL not in passed:
+        raise NotUnderstood("Only proposals have a status or a stage.")
+    if chain.steps and chain.steps[-1][0].target == PERSON and asks_something_else(terms):
+        raise NotUnderstood("Of people, the graph has only their handles, their roles and their work.")
+    modifiers = frozenset(term.value for term in terms if term.kind == "modifier")
+    return replace(chain, subject=subject, states=states, modifiers=modifiers, head=head)
+
+
+def _require_known(question: str, terms: list[Term], names: Names) -> None:
+    for place, term in enumerate(terms):
+        if term.kind not in ("missing", "unknown"):
+            continue
+        text = shorten(question[term.start : term.end], 60)
+        if term.kind == "missing":
+            near = names.near_people(text) if term.value == PERSON else []
+            raise NotUnderstood(f"There is no {term.value} called '{text}'.", near)
+        beside = [each.value for each in terms[max(0, place - 1) : place + 2] if each.kind == "noun"]
+        if (
+            not entities(terms)
+            and text != text.lower()
+            and not any(each.kind == "unknown" for each in terms[place + 1 :])
+        ):
+            near = names.near(text) or (names.near(f"sig-{text}") if TEAM in beside else [])
+            raise NotUnderstood(f"No feature gate, proposal, team or person is called '{text}'.", near)
+        raise NotUnderstood(f"The graph has nothing that answers to '{text}' in this question.", names.near(text))
+
+
+def _with_topic(question: str, terms: list[Term], names: Names) -> tuple[list[Term], str]:
+    """Words of a title stand for a proposal ("the swap KEP"), and a first name for a person."""
+    loose = [place for place, term in enumerate(terms) if term.kind == "unknown"]
+    if not loose or entities(terms):
+        return terms, ""
+    first, last = loose[0], loose[-1]
+    text = question[terms[first].start : terms[last].end]
+    nouns = [place for place, term in enumerate(terms) if term.kind == "noun" and term.value == PROPOSAL]
+    before = [term.words for term in terms[:first] if term.words not in ("the", "a")]
+    is_topic = last + 1 in nouns or (nouns and nouns[0] < first and before[-1] in _TOPIC_OPENERS)
+    things, subject = [], ""
+    if is_topic and all(term.kind in ("unknown", "filler") for term in terms[first:last]):
+        kinds = {"adr", "kep"} & {terms[place].words.removesuffix("s") for place in nouns}
+        things = [each for each in names.proposals_about(text) if not kinds or each in names.proposals(min(kinds))]
+        if len(things) > 1 and not any(terms[place].words.endswith("s") for place in nouns):
+            choices = [f"{each.name} ({each.title})" for each in things[:5]]
+            raise NotUnderstood(f"{len(things)} proposals have '{text}' in their title: name one.", choices)
+        subject = f"the proposals with '{text}' in their title" if len(things) > 1 else ""
+    elif first == last and len(people := names.people_partly_called(text)) == 1:
+        things = people
+    if not things:
+        return terms, ""
+    name = Term("name", things[0].type, text, terms[first].start, terms[last].end, tuple(things))
+    return [*terms[:first], name, *terms[last + 1 :]], subject
+
+
+def _grouped(terms: list[Term]) -> list[Term]:
+    """Names in a list, and two names for one thing, are one start."""
+    groups: list[Term] = []
+    paths = iter(paths_of(terms))
+    for term in entities(terms):
+        if term.value == PATH:
+            path = next(paths)
+            term = replace(term, things=(Thing(PATH, path, path),))
+        if term.value == PERSON and len(term.things) > 1:
+            raise NotUnderstood(f"{len(term.things)} people are called '{term.words}': give a handle.")
+        last = groups[-1] if groups and groups[-1].value == term.value else None
+        if last and (shared := tuple(each for each in last.things if each in term.things)):
+            groups[-1] = replace(last, things=shared)
+        elif last and all(
+            each.kind in ("filler", "break", "name") for each in terms if last.end <= each.start < term.start
+        ):
+            groups[-1] = replace(last, things=last.things + term.things)
+        else:
+            groups.append(term)
+    return groups
+
+
+def _from_everything(terms: list[Term], names: Names, head: Head) -> tuple[list[Term], str]:
+    """With no name, a plural stands for all of its kind: "which ADRs are superseded"."""
+    for place, term in reversed(list(enumerate(terms))):
+        is_asked = head.certain and term.words == head.words
+        if term.kind == "noun" and term.value in (PROPOSAL, GATE, TEAM) and (term.words.endswith("s") or is_asked):
+            kind = term.words.removesuffix("s")
+            things = names.proposals(kind) if kind in ("kep", "adr") else names.every(term.value)
+            if kind in ("sig", "wg", "committee"):
+                things = [each for each in things if each.name.startswith(f"{kind}-") and each.title]
+            if not things:
+                raise NotUnderstood(f"This project has no {kind.upper() if len(kind) <= 3 else kind}s.")
+            everything = replace(term, kind="name", things=tuple(things))
+            terms = [
+                replace(each, kind="state", value="status") if each.words in SUPERSEDED else each for each in terms
+            ]
+            before, rest = terms[:place], terms[place + 1 :]
+            return [*before, everything, *rest], f"the {kind.upper() if len(kind) <= 3 else kind}s"
+    raise NotUnderstood("The question names nothing that is in the graph.")
+
+
+def _with_states(terms: list[Term], start: Term, subject: str) -> tuple[list[Term], list[tuple[str, ...]]]:
+    """Of one proposal, "beta" asks for its stage; of many, it chooses among them."""
+    states = [term for term in terms if term.kind == "state"]
+    if not states:
+        return terms, []
+    plural = any(term.kind == "noun" and term.value == PROPOSAL and term.words.endswith("s") for term in terms)
+    if subject or plural or start.value not in (GATE, PROPOSAL):
+        wanted: dict[str, tuple[str, ...]] = {}
+        for term in states:
+            values = SUPERSEDED if term.words in SUPERSEDED else _SYNONYMS.get(term.words, (term.words,))
+            wanted[term.value] = wanted.get(term.value, ()) + values
+        asked = [term for term in terms if not (term.is_cue and term.value in wanted)]
+        return asked, list(wanted.values())
+    asked_for = {term.value for term in terms if term.is_cue}
+    result = []
+    for place, term in enumerate(terms):
+        describes = any(each.kind == "name" or each.value in (GATE, PROPOSAL) for each in terms[place + 1 : place + 2])
+        if term.kind != "state":
+            result.append(term)
+        elif is_yes_or_no(terms) or (len(states) > 1 and not asked_for - {"successor"}):
+            result += [] if term.value in asked_for else [replace(term, kind="role")]
+            asked_for.add(term.value)
+        elif not describes and not asked_for & {"status", "stage"}:
+            raise NotUnderstood(
+                f"The graph has a proposal's present {term.value}, but not who or what made it '{term.words}'."
+            )
+    return result, []
+
+
+def _readings(terms: list[Term], named: list[Term], cues: list[Term], head: Head) -> Iterator[tuple[float, Chain]]:
+    if len(named) == 1:
+        if way := Search(terms, named[0], head).best(cues):
+            yield way[0], Chain(named[0].things, steps=way[1])
+        return
+    for order, (start, other) in enumerate((named, named[::-1])):
+        if is_yes_or_no(terms):
+            way = Search(terms, start, Head(other.value, True)).best(cues)
+            if way and way[1] and way[1][-1][0].target == other.value:
+                yield (
+                    way[0] + (start.value == PERSON) + order / 10,
+                    Chain(start.things, steps=way[1], expected=other.things),
+                )
+            continue
+        unsaid = {TEAM: [relations.OWNED], GATE: [relations.PROPOSAL_OF_GATE]}.get(other.value, [])
+        sides: list[tuple[Term | None, Relation]] = [(None, each) for each in unsaid]
+        sides += [(cue, each) for cue in cues for each in relations_from(other.value, cue.value)]
+        for cue, side in sides:
+            way = Search(terms, start, head).best([each for each in cues if each != cue])
+            if way and side.target in (start.value, *(step[0].target for step in way[1])):
+                distance = abs(cue.start - other.start) / 100 if cue else 0.5
+                yield way[0] + distance, Chain(start.things, steps=way[1], also=(other.things, side))

@@ -1,0 +1,77 @@
+"""The pieces that a question is read into."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from engram.core.text import fold
+
+GATE, PROPOSAL, TEAM, PERSON, PATH, REPOSITORY, VALUE = (
+    "gate", "proposal", "team", "person", "path", "repository", "value",
+)  # fmt: skip
+
+LONGEST_QUESTION = 600
+
+# A role ("approvers") and a verb ("approved") are both cues for a relation. A state is a status or a stage.
+type Kind = Literal[
+    "name", "missing", "noun", "role", "verb", "state", "wh", "command", "modifier", "filler", "break", "unknown"
+]
+
+_ATOM = re.compile(r"[^\W_]+|[,;:?!.()—–→\n]|(?<= )-+(?= )|->|=>")
+_JOINTS = re.compile(r"(?<=\w)[.:](?=\w)")
+_PLURAL_MARK = re.compile(r"(?<=\w)\(s\)")
+
+
+class Thing(NamedTuple):
+    """A node of the graph, or the value of a property."""
+
+    type: str
+    id: str | int
+    name: str
+    title: str = ""
+    url: str | None = None
+
+
+class Atom(NamedTuple):
+    word: str
+    start: int
+    end: int
+
+    @property
+    def is_break(self) -> bool:
+        return not self.word[0].isalnum()
+
+
+@dataclass(frozen=True)
+class Term:
+    kind: Kind
+    # The type of a name or noun, the cue of a role or verb, or else the words themselves.
+    value: str
+    # In lower case, with one space between words.
+    words: str
+    start: int
+    end: int
+    things: tuple[Thing, ...] = ()
+
+    @property
+    def is_cue(self) -> bool:
+        return self.kind in ("role", "verb")
+
+
+class NotUnderstood(Exception):
+    """Why a question is declined, and what may have been meant."""
+
+    def __init__(self, reason: str, near_matches: list[str] | None = None) -> None:
+        super().__init__(reason)
+        self.near_matches = near_matches or []
+
+
+def atoms_of(text: str) -> list[Atom]:
+    """Words and the marks that end a clause. The dot of a version or a file name ends none."""
+    plain = _JOINTS.sub(" ", _PLURAL_MARK.sub("   ", text))
+    return [Atom(fold(found[0]) or found[0], *found.span()) for found in _ATOM.finditer(plain)]
+
+
+def key_of(text: str) -> str:
+    """The same for a name however it is spaced, cased or punctuated."""
+    return "".join(atom.word for atom in atoms_of(text) if not atom.is_break)

@@ -1,0 +1,137 @@
+"""Scores `ask` on questions with known answers, beside text retrieval and, if one is configured, a language model."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from engram.core.answer import Answer, Row
+from engram.core.errors import BadInput
+from engram.core.text import count, decode_file
+from engram.evaluation.passages import Passages
+from engram.models.language import LanguageModel, ModelFailure
+from engram.store.projects import repositories
+from engram.tools.asking import planned_answer
+from engram.tools.model_asking import worded_answer
+from engram.tools.session import Session
+
+_LARGEST_FILE = 10 * 2**20
+_PASSAGES = 5
+_EVERY_ROW = 10_000
+_INSTRUCTIONS = """Answer the question about the software project {project} with a list: of GitHub handles, proposal
+numbers, team directories (such as sig-node), feature gates, statuses or stages. If unsure, give an empty list."""
+
+
+class Question(NamedTuple):
+    question: str
+    hops: int
+    answer: frozenset[str]
+
+
+@dataclass
+class _Reply:
+    answer: list[str]
+
+
+def evaluate(session: Session, data: str | None) -> Answer:
+    questions, project = read_questions(data), session.current_project()
+    passages, model = Passages(repositories(session.store, project.id)), LanguageModel(private=False)
+    failures: list[str] = []
+
+    def plain(each: Question) -> Answer:
+        return planned_answer(session, each.question, None, _EVERY_ROW)
+
+    def model_is_right(each: Question, context: list[str]) -> bool:
+        prompt = "\n\n".join([*context, f"Question: {each.question}"])
+        try:
+            # Each question is a run of its own under the token cap, as it is for `ask`.
+            reply = LanguageModel(private=False).structured(_INSTRUCTIONS.format(project=project.name), prompt, _Reply)
+        except ModelFailure as error:
+            failures.append(str(error))
+            return False
+        return _normal(reply.answer) == each.answer
+
+    methods: dict[str, Callable[[Question], bool]] = {
+        "planner": lambda each: _is_right(plain(each), each),
+        "retrieval": lambda each: _holds_the_key(passages.best(each.question, _PASSAGES), each),
+    }
+    if model:
+        methods |= {
+            "ask with model": lambda each: _is_right(
+                worded_answer(session, each.question, plain(each), None, _EVERY_ROW), each
+            ),
+            "model alone": lambda each: model_is_right(each, []),
+            "model with retrieval": lambda each: model_is_right(each, passages.best(each.question, _PASSAGES)),
+        }
+    rows = [_score(session, name, method, questions) for name, method in methods.items()]
+    notes = [
+        f"Retrieval counts as right if its best {_PASSAGES} passages hold the whole key, which no reader can beat."
+    ]
+    notes += model.notes if model else [*model.notes, "No language model is configured, so none was compared."]
+    if failures:
+        notes.append(f"{count(len(failures), 'request')} to the model failed, and count as wrong: {failures[0]}.")
+    own = rows[0]
+    summary = (
+        f"With no language model, {own['right']} of {count(len(questions), 'question')} are answered rightly "
+        f"({own['right_share']:.1%}), and {own['declined']} unanswerable ones are declined; "
+        f"retrieval reaches {rows[1]['right_share']:.1%}."
+    )
+    return Answer(summary=summary, rows=rows, totals={"questions": len(questions)} | own, notes=notes)
+
+
+def read_questions(data: str | None) -> list[Question]:
+    shape = "a JSON list of objects with question, hops and answer (a list, empty if there is none)"
+    path = Path(data or "").expanduser()
+    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+        raise BadInput(f"name with --data a file of at most {_LARGEST_FILE >> 20} MB that holds {shape}")
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        given = [[each[key] for key in Question._fields] for each in json.loads(decode_file(path.read_bytes()))]
+        if given and all(list(map(type, each)) == [str, int, list] and each[0].strip() for each in given):
+            return [Question(text, hops, _normal(answer)) for text, hops, answer in given]
+    raise BadInput(f"{path} is not {shape}: correct it")
+
+
+def _normal(values: Iterable[object]) -> frozenset[str]:
+    """Case, an @ and the KEP- before a number make no difference."""
+    return frozenset(re.sub(r"^(?:@|(?:kep|adr)[- ]?0*(?=\d))", "", str(each).strip().lower()) for each in values)
+
+
+def _is_right(answer: Answer, question: Question) -> bool:
+    if not question.answer:
+        return answer.status == "no_evidence"
+    return _normal(answer.totals["answer"]) == question.answer
+
+
+def _holds_the_key(passages: list[str], question: Question) -> bool:
+    """Retrieval declines only where no passage has a word of the question."""
+    if not question.answer:
+        return not passages
+    text = "\n".join(passages).lower()
+    return all(re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text) for each in question.answer)
+
+
+def _score(session: Session, name: str, method: Callable[[Question], bool], questions: list[Question]) -> Row:
+    marks = []
+    for done, question in enumerate(questions):
+        session.progress(f"Asking by {name}", done, len(questions))
+        try:
+            marks.append((question, method(question)))
+        except BadInput:
+            marks.append((question, False))
+
+    def tally(chosen: Callable[[Question], bool]) -> str:
+        among = [right for question, right in marks if chosen(question)]
+        return f"{sum(among)} of {len(among)}"
+
+    right = sum(right for _, right in marks)
+    return {
+        "approach": name,
+        "right": right,
+        "right_share": round(right / len(marks), 4),
+        "single_hop": tally(lambda each: bool(each.answer) and each.hops <= 1),
+        "multi_hop": tally(lambda each: bool(each.answer) and each.hops > 1),
+        "declined": tally(lambda each: not each.answer),
+    }
