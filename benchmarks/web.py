@@ -1,6 +1,7 @@
 """The web server on `kueue`: questions over HTTP, pages in Chromium, and many clients during rebuilds."""
 
 import json
+import re
 import statistics
 import subprocess
 import threading
@@ -66,7 +67,8 @@ def measure() -> Iterator[Figure]:
 def _questions(line: HTTPConnection, clone: Path) -> Iterator[Figure]:
     files = git(clone, "ls-tree", "-r", "--name-only", "HEAD", "pkg", "cmd").split()
     files = files[:: len(files) // _SUBJECTS]
-    proposals = {row["proposal"] for row in post(line, "explain", {"gate_or_proposal": "a", "limit": 99})["rows"]}
+    folders = git(clone, "ls-tree", "--name-only", "HEAD:keps")
+    proposals = {f"KEP-{int(number)}" for number in re.findall(r"(?m)^(\d+)-", folders)}
     for tool, subjects in (
         ("who", [{"path": path} for path in files]),
         ("approvers", [{"paths": [path]} for path in files]),
@@ -75,7 +77,8 @@ def _questions(line: HTTPConnection, clone: Path) -> Iterator[Figure]:
         post(line, tool, subjects.pop())
         rounds = [[milliseconds(partial(post, line, tool, each)) for each in subjects] for _ in range(2)]
         first, again = map(statistics.median, rounds)
-        detail = f"{len(subjects)} subjects"
+        answered = sum(post(line, tool, each)["status"] == "ok" for each in subjects)
+        detail = f"{len(subjects)} subjects, {answered} with evidence"
         yield Figure(f"`{tool}` on `kueue` over HTTP, asked before, median", again, "ms", 5, detail=detail)
         yield Figure(f"`{tool}` on `kueue` over HTTP, never asked before, median", first, "ms", 5, detail=detail)
 
