@@ -20,7 +20,7 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _SPEAKER = re.compile(r"(?m)^(User|Assistant): ")
 _BOLD = re.compile(r"(?m)<code>.*?</code>|(?<![\w*])\*\*(?=\S)([^*\n]{1,300})(?<=\S)\*\*(?![\w*])|^#{2,4} (.+)")
-_TERMINAL_HINT = re.compile(r"; (?:--limit|`show`) [^.]*")
+_TERMINAL_HINT = re.compile(r"(?:; --limit|; `show`|: settle one with) [^.]*")
 _REFERENCE = re.compile(r"\]\([^\s)]*\)|\(#\d+\)")
 _MOST_IN_A_CELL = 4
 _MOST_COLUMNS = 8
