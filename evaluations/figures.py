@@ -20,10 +20,14 @@ _MAIN_ROWS = (
 _BLOCK = re.compile(r"(?s)(<!-- figures: (\S+) -->\n).*?(<!-- end -->)")
 
 
+def _read(result: str) -> list[Row]:
+    rows: list[Row] = json.loads((RESULTS / f"{result}.json").read_text())["rows"]
+    return rows
+
+
 def rows_of(project: str, task: str, name: str) -> dict[str, Row]:
     """By method."""
-    rows = json.loads((RESULTS / f"{project}.json").read_text())["rows"]
-    return {row["method"]: row for row in rows if (row["task"], row["slice"]) == (task, name)}
+    return {row["method"]: row for row in _read(project) if (row["task"], row["slice"]) == (task, name)}
 
 
 def _table(head: Sequence[str], lines: Iterator[Sequence[object]]) -> str:
@@ -70,7 +74,7 @@ def blocks() -> dict[str, str]:
         for name in (UNTRODDEN, UNATTENDED)
         for task, project in _MAIN_ROWS
     ]
-    pooled = dict.fromkeys(row["slice"] for row in json.loads((RESULTS / "heirs.json").read_text())["rows"])
+    pooled = dict.fromkeys(row["slice"] for row in _read("heirs"))
     routed = [
         (f"{task.split()[1]}, `{project}`, {name}", rows_of(project, task, name))
         for project in WITH_THREADS
@@ -90,6 +94,10 @@ def blocks() -> dict[str, str]:
             ((method, _hits(row)) for method, row in rows_of("heirs", "heirs", ALL).items()),
         ),
         "routing": _comparison(routed, "busiest, most changed or most common"),
+        "off-topic": _table(
+            ("", "abstained"),
+            ((f"`{row['project']}`", f"{row['abstained']} of {row['n']}") for row in _read("off-topic")),
+        ),
     }
 
 

@@ -31,7 +31,7 @@ def test_people_are_explained_by_the_likeliest_path_alone(busy_shop):
 )
 def test_labels_that_never_go_together_are_alternatives(engram, repository, labels, advice):
     threads = Threads(repository)
-    for number, names in zip((1, 2), reversed(labels), strict=True):
+    for number, names in zip((1, 2), labels, strict=True):
         threads.issue(number, "The cart total is wrong", labels=names)
     threads.pull(3, "src/cart.py", "Mend the cart total")
     engram.build([repository], threads=str(threads), offline=True)
