@@ -1,6 +1,5 @@
 """Writes the tables of docs/evaluation.md from the result files."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +8,8 @@ from engram.core.answer import Row
 from engram.evaluation.replay import FRAGILE, FROZEN, SPREAD, UNATTENDED, UNTRODDEN
 from engram.evaluation.routing import CUTS
 from engram.evaluation.scoring import ALL, ENGRAM, LAST_YEAR, describe_lead
-from evaluations.projects import RESULTS, WITH_THREADS
+from evaluations.projects import WITH_THREADS
+from evaluations.targets import read, rows_of, verdicts
 
 PAGE = Path(__file__).parent.parent / "docs" / "evaluation.md"
 
@@ -18,16 +18,6 @@ _MAIN_ROWS = (
     ("reviewers", "pytest"), ("authors", "black"), ("authors", "pytest"), ("authors", "golang-tools"),
 )  # fmt: skip
 _BLOCK = re.compile(r"(?s)(<!-- figures: (\S+) -->\n).*?(<!-- end -->)")
-
-
-def _read(result: str) -> list[Row]:
-    rows: list[Row] = json.loads((RESULTS / f"{result}.json").read_text())["rows"]
-    return rows
-
-
-def rows_of(project: str, task: str, name: str) -> dict[str, Row]:
-    """By method."""
-    return {row["method"]: row for row in _read(project) if (row["task"], row["slice"]) == (task, name)}
 
 
 def _table(head: Sequence[str], lines: Iterator[Sequence[object]]) -> str:
@@ -74,7 +64,7 @@ def blocks() -> dict[str, str]:
         for name in (UNTRODDEN, UNATTENDED)
         for task, project in _MAIN_ROWS
     ]
-    pooled = dict.fromkeys(row["slice"] for row in _read("heirs"))
+    pooled = dict.fromkeys(row["slice"] for row in read("heirs"))
     routed = [
         (f"{task.split()[1]}, `{project}`, {name}", rows_of(project, task, name))
         for project in WITH_THREADS
@@ -83,6 +73,7 @@ def blocks() -> dict[str, str]:
     ]
     spread = ("", "hit@1", "hit@3", "first picks to the busiest", "to a sole knower", "changes with one")
     return {
+        "aims": _table(("aim", "all years", "last year"), verdicts()),
         "four-years": _changes(ALL),
         "last-year": _changes(LAST_YEAR),
         "frozen": _changes(FROZEN),
@@ -96,7 +87,7 @@ def blocks() -> dict[str, str]:
         "routing": _comparison(routed, "busiest, most changed or most common"),
         "off-topic": _table(
             ("", "abstained"),
-            ((f"`{row['project']}`", f"{row['abstained']} of {row['n']}") for row in _read("off-topic")),
+            ((f"`{row['project']}`", f"{row['abstained']} of {row['n']}") for row in read("off-topic")),
         ),
     }
 
