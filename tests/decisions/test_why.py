@@ -42,6 +42,16 @@ def test_why_answers_from_git_alone(shop):
     assert shop.why("src/prise.py").totals["near_matches"] == ["src/price.py"]
 
 
+def test_versions_are_told_apart_and_tidying_comes_last(repository, engram):
+    tidying = "Move the Python check to setup.py, because it is only needed there"
+    for message in ("Remove Python 2 support", "Drop support for Python 3.8", tidying):
+        repository.commit("setup.py", message)
+    engram.build([repository], offline=True)
+    assert [row["statement"] for row in engram.why("why did we drop python 2").rows] == ["Remove Python 2 support"]
+    assert engram.why("python 3.8").rows[0]["statement"] == "Drop support for Python 3.8"
+    assert engram.why("setup.py").rows[-1]["statement"] == tidying
+
+
 def test_filters(shop):
     def listed(**filters):
         return [row["statement"] for row in shop.decisions(**filters).rows]

@@ -8,7 +8,8 @@ from engram.core.clock import FOREVER
 from engram.core.words import terms
 from engram.decisions.places import Places
 from engram.decisions.record import Decision, stored_decisions, verdicts
-from engram.decisions.topics import name_topics
+from engram.decisions.significance import significance
+from engram.decisions.topics import name_topics, version_terms
 from engram.decisions.validity import Validity, validities
 from engram.graph.layer import Edges, Nodes, Table
 from engram.history.layers import IN_PROJECT
@@ -18,7 +19,7 @@ from engram.store.projects import Project
 
 _PROPERTIES = (
     "name", "origin", "title", "quote", "source", "url", "confidence", "verdict", "ending", "at",
-    "valid_from", "valid_to", "pauses", "terms", "context",
+    "valid_from", "valid_to", "pauses", "terms", "context", "significance",
 )  # fmt: skip
 
 
@@ -53,13 +54,14 @@ def _by_now(decision: Decision, now: int) -> Decision:
 
 
 def _node(decision: Decision, verdict: str | None, validity: Validity) -> tuple[Any, ...]:
-    own = terms(decision.statement)
+    own = terms(decision.statement) + version_terms(decision.statement, with_majors=True)
     known = set(own)
     context = dict.fromkeys(term for term in terms(f"{decision.title} {decision.quote}") if term not in known)
     return (
         decision.id, decision.id, decision.origin, decision.statement, decision.quote, decision.title,
         decision.url or None, 1.0 if verdict == "confirmed" else decision.confidence, verdict, decision.ending,
         decision.valid_from, *validity, f" {' '.join(own)} ", f" {' '.join(context)} ",
+        significance(decision, confirmed=verdict == "confirmed"),
     )  # fmt: skip
 
 

@@ -11,13 +11,14 @@ from engram.core.clock import YEAR
 from engram.core.fusion import fuse_scores
 from engram.core.words import stem, terms, words
 from engram.decisions.lookup import IN_FORCE, MADE, describe
-from engram.decisions.topics import COMMON_WORDS
+from engram.decisions.topics import COMMON_WORDS, version_terms
 from engram.graph.inquiry import Inquiry
 from engram.history.naming import path_id
 from engram.history.scope import Scope
 
 _CANDIDATE = f"""decision.id AS id, ({IN_FORCE}) AS in_force, decision.confidence AS confidence,
-       decision.valid_from AS at, decision.terms AS terms, decision.context AS context"""
+       decision.valid_from AS at, decision.terms AS terms, decision.context AS context,
+       decision.significance AS significance"""
 
 _WANTED = f"($rejected OR ({MADE}))"
 
@@ -62,21 +63,22 @@ def ranked(found: Mapping[str, Row], *, history: bool) -> list[str]:
 
 
 def find_on(inquiry: Inquiry, scopes: Sequence[Scope], *, rejected: bool = False) -> dict[str, Row]:
-    """A decision matters to a path the more of it lies there, if it names it, and the surer and newer it is."""
+    """A decision matters to a path the more of it lies there, if it names it, and the weightier and newer it is."""
     found: dict[str, Row] = {}
     for scope in scopes:
         name = set(terms(posixpath.splitext(posixpath.basename(scope.path))[0]))
         for row in _affecting(inquiry, scope, rejected):
             named = bool(name) and name <= set(row["terms"].split())
             age = 0.5 ** ((inquiry.as_of - row["at"]) / _HALF_LIFE)
-            score = min(1.0, row["share"]) ** 0.7 * (2 if named else 1) * row["confidence"] ** 2 * (1 + age)
+            score = min(1.0, row["share"]) ** 0.6 * (2 if named else 1) * row["confidence"] ** 2 * (1 + age)
+            score *= row["significance"]
             found.setdefault(row["id"], {**row, "score": 0.0})["score"] += score
     return found
 
 
 def find_about(inquiry: Inquiry, text: str, *, rejected: bool = False) -> dict[str, Row]:
     """BM25 over statements, among the decisions that hold enough of what is asked."""
-    asked = list(dict.fromkeys(terms(text)))[:_MOST_TERMS]
+    asked = list(dict.fromkeys(terms(text) + version_terms(text)))[:_MOST_TERMS]
     rows = inquiry.rows(_WITH_TERMS, terms=[f" {term} " for term in asked], rejected=rejected) if asked else []
     if not rows:
         return {}
@@ -89,7 +91,7 @@ def find_about(inquiry: Inquiry, text: str, *, rejected: bool = False) -> dict[s
         if sum(weights[term] for term in held[row["id"]]) >= enough
         and any(f" {term} " in row["terms"] for term in held[row["id"]] if weights[term] >= enough / len(asked))
     }
-    matches = {key: _match(row, held[key], weights, asked) for key, row in found.items()}
+    matches = {key: _match(row, held[key], weights, asked) * row["significance"] ** 0.3 for key, row in found.items()}
     sureness = {key: row["confidence"] for key, row in found.items()}
     recency = {key: row["at"] for key, row in found.items()}
     scores = fuse_scores([matches, sureness, recency], [1, 0.25, 0.1])

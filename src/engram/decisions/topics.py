@@ -29,6 +29,7 @@ COMMON_WORDS = frozenset(
 )
 
 _WORD = re.compile(r"[^\W\d_]\w{2,40}")
+_VERSION = re.compile(r"(?<=[ v])\d(?:\.\d+)*\b")
 _TOPICS_PER_DECISION = 3
 # A word in more of the decisions than this tells none apart.
 _WIDEST_SHARE = 0.2
@@ -39,6 +40,12 @@ _FEW_DECISIONS = 30
 def topic_words(text: str) -> list[tuple[str, str]]:
     """The stem and spelling of each word that could name a topic. An identifier stays whole."""
     return list(filter(None, map(_topic_word, _WORD.findall(text))))
+
+
+def version_terms(text: str, *, with_majors: bool = False) -> list[str]:
+    """Ordinary terms leave out single digits, which are all that tells Python 2 from Python 3.8."""
+    found = _VERSION.findall(text)
+    return [f"v{each}" for each in dict.fromkeys(found + [each[0] for each in found if with_majors])]
 
 
 @lru_cache(maxsize=1 << 16)

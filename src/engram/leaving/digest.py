@@ -72,7 +72,7 @@ def _became_fragile(before: Survey, after: Survey) -> list[Row]:
             rows.append(_fragile(after, module, "new"))
         elif _ORDER.index(after.risk(module)) > _ORDER.index(before.risk(old)):
             gone = [person for person in before.holders(old) if person not in after.holders(module)]
-            rows.append(_fragile(after, module, f"lost {some(gone)}"))
+            rows.append(_fragile(after, module, f"no longer held by {some(gone)}"))
     return rows
 
 
