@@ -19,6 +19,7 @@ from engram.history.scope import Scope, Unresolved, find_scope
 _ASKING = """who whom whose what whats which list show give tell find name identify get person people someone somebody
 anyone anybody everyone everybody folks engineer developer dev file folder module package code component area part"""
 _THE_WHOLE = frozenset(["repo", "repository", "project", "codebase", "root", "everything", "overall"])
+_DESCRIBING = {"s", "please", "explain", "describe", "summarize", "summarise", "summary", "details", "info", "overview"}
 _THIS_CODE = (["the", "code"], ["this", "code"], ["code", "best"])
 _REPORTS = {"stale_decisions": "proposal", "stale_docs": "path", "central": "person", "risk": "path", "drift": "place"}
 
@@ -67,7 +68,10 @@ class Caller:
         ]
 
     def _filled(self, intent: Intent, rest: list[Atom]) -> Call:
-        text = self.question[rest[0].start : rest[-1].end] if rest else ""
+        # A part of OWNERS_ALIASES or of release-tools may look like a word of the question.
+        tokens = [found.span() for found in re.finditer(r"[\w-]+", self.question)]
+        held = [span for span in tokens if any(_within(atom.start, [span]) for atom in rest)]
+        text = self.question[held[0][0] : held[-1][1]] if held else ""
         values: list[str] = []
         if intent.slot in ("person", "people"):
             values = self._people(text)
@@ -106,7 +110,7 @@ class Caller:
     def _paths(self, intent: Intent, text: str) -> list[str]:
         if paths := paths_of(self.terms):
             # "The tokenizer in tokenize.py" only says again what the path says.
-            if text and not set(stems_of(text)) <= set(stems_of(" ".join(paths))):
+            if text and not set(map(stem, text.lower().split())) <= set(stems_of(" ".join(paths))):
                 raise _unexplained(text)
             return paths
         repositories = [term.things[0].name for term in self.terms if term.kind == "name" and term.value == REPOSITORY]
@@ -149,6 +153,8 @@ def describing(terms: list[Term]) -> Call | None:
     named = entities(terms)
     asks = [term for term in terms if term.kind not in ("name", "filler", "break", "command", "wh")]
     if len(named) != 1 or any(term.kind != "noun" or term.value != named[0].value for term in asks):
+        return None
+    if any(term.kind == "filler" and term.words not in STOP_WORDS | _DESCRIBING for term in terms):
         return None
     thing, asks_who = named[0].things[0], any(term.kind == "wh" and term.value == PERSON for term in terms)
     if thing.type == PERSON and (asks_who or not any(term.kind == "wh" for term in terms)):

@@ -1,22 +1,25 @@
 """Turns the terms of a question about proposals, gates, teams and their people into a chain of relations."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from engram.ask import relations
 from engram.ask.clauses import Head, asks_something_else, head_of, is_yes_or_no, without_small_talk
 from engram.ask.directions import with_directions
 from engram.ask.names import Names
-from engram.ask.reading import entities, paths_of
+from engram.ask.reading import entities
 from engram.ask.relations import Relation, relations_from
 from engram.ask.routes import Search, Steps
-from engram.ask.terms import GATE, PATH, PERSON, PROPOSAL, TEAM, NotUnderstood, Term, Thing
+from engram.ask.starts import from_everything, grouped, with_topic
+from engram.ask.terms import GATE, PERSON, PROPOSAL, TEAM, NotUnderstood, Term, Thing
+from engram.ask.vocabulary import LOADED
 from engram.core.text import listing, shorten
 from engram.sources.proposals.records import OPEN, SUPERSEDED
 
 _MOST_CUES = 6
 _SYNONYMS = {"ga": ("stable",), "generally available": ("stable",), "graduated": ("stable",), "open": OPEN}
-_TOPIC_OPENERS = ("about", "on", "for", "regarding", "concerning", "to", "covers", "cover", "called", "titled", "named")
 
 
 @dataclass
@@ -33,15 +36,16 @@ class Chain:
     expected: tuple[Thing, ...] = ()
     modifiers: frozenset[str] = frozenset()
     head: Head = field(default_factory=Head)
+    by_title: bool = False
 
 
 def chain_of(question: str, terms: list[Term], names: Names) -> Chain:
     """Raises `NotUnderstood` unless every word has a part in the chain."""
-    terms, subject = _with_topic(question, without_small_talk(terms), names)
+    terms, subject = with_topic(question, without_small_talk(terms), names)
     _require_known(question, terms, names)
-    head, named = head_of(terms), _grouped(terms)
+    head, named = head_of(terms), grouped(terms)
     if not named:
-        terms, subject = _from_everything(terms, names, head)
+        terms, subject = from_everything(terms, names, head)
         named = entities(terms)
     terms, states = _with_states(with_directions(terms), named[0], subject)
     cues = [term for term in terms if term.is_cue]
@@ -55,8 +59,21 @@ def chain_of(question: str, terms: list[Term], names: Names) -> Chain:
         raise NotUnderstood("Only proposals have a status or a stage.")
     if chain.steps and chain.steps[-1][0].target == PERSON and asks_something_else(terms):
         raise NotUnderstood("Of people, the graph has only their handles, their roles and their work.")
+    _require_said(chain, terms)
     modifiers = frozenset(term.value for term in terms if term.kind == "modifier")
-    return replace(chain, subject=subject, states=states, modifiers=modifiers, head=head)
+    by_title = not re.fullmatch(r"(?i)(?:kep|adr)?\W*\d+", named[0].words)
+    return replace(chain, subject=subject, states=states, modifiers=modifiers, head=head, by_title=by_title)
+
+
+def _require_said(chain: Chain, terms: list[Term]) -> None:
+    """Ownership goes without saying only where no other verb stands in its place."""
+    steps = {relation for step in chain.steps for relation in step}
+    is_unsaid = steps & {relations.OWNER, relations.OWNED} and not any(term.value == "own" for term in terms)
+    if is_unsaid or steps >= {relations.PROPOSAL_OF_GATE, relations.GATES_OF_PROPOSAL}:
+        solid = [term for term in terms if term.words not in ("that", "which", "is", "are", "have")]
+        for before, term in pairwise(solid):
+            if before.kind in ("noun", "name") and LOADED.fullmatch(term.words):
+                raise NotUnderstood(f"The graph has nothing that answers to '{term.words}' in this question.")
 
 
 def _require_known(question: str, terms: list[Term], names: Names) -> None:
@@ -76,74 +93,6 @@ def _require_known(question: str, terms: list[Term], names: Names) -> None:
             near = names.near(text) or (names.near(f"sig-{text}") if TEAM in beside else [])
             raise NotUnderstood(f"No feature gate, proposal, team or person is called '{text}'.", near)
         raise NotUnderstood(f"The graph has nothing that answers to '{text}' in this question.", names.near(text))
-
-
-def _with_topic(question: str, terms: list[Term], names: Names) -> tuple[list[Term], str]:
-    """Words of a title stand for a proposal ("the swap KEP"), and a first name for a person."""
-    loose = [place for place, term in enumerate(terms) if term.kind == "unknown"]
-    if not loose or entities(terms):
-        return terms, ""
-    first, last = loose[0], loose[-1]
-    text = question[terms[first].start : terms[last].end]
-    nouns = [place for place, term in enumerate(terms) if term.kind == "noun" and term.value == PROPOSAL]
-    before = [term.words for term in terms[:first] if term.words not in ("the", "a")]
-    is_topic = last + 1 in nouns or (nouns and nouns[0] < first and before[-1] in _TOPIC_OPENERS)
-    things, subject = [], ""
-    if is_topic and all(term.kind in ("unknown", "filler") for term in terms[first:last]):
-        kinds = {"adr", "kep"} & {terms[place].words.removesuffix("s") for place in nouns}
-        things = [each for each in names.proposals_about(text) if not kinds or each in names.proposals(min(kinds))]
-        if len(things) > 1 and not any(terms[place].words.endswith("s") for place in nouns):
-            choices = [f"{each.name} ({each.title})" for each in things[:5]]
-            raise NotUnderstood(f"{len(things)} proposals have '{text}' in their title: name one.", choices)
-        subject = f"the proposals with '{text}' in their title" if len(things) > 1 else ""
-    elif first == last and len(people := names.people_partly_called(text)) == 1:
-        things = people
-    if not things:
-        return terms, ""
-    name = Term("name", things[0].type, text, terms[first].start, terms[last].end, tuple(things))
-    return [*terms[:first], name, *terms[last + 1 :]], subject
-
-
-def _grouped(terms: list[Term]) -> list[Term]:
-    """Names in a list, and two names for one thing, are one start."""
-    groups: list[Term] = []
-    paths = iter(paths_of(terms))
-    for term in entities(terms):
-        if term.value == PATH:
-            path = next(paths)
-            term = replace(term, things=(Thing(PATH, path, path),))
-        if term.value == PERSON and len(term.things) > 1:
-            raise NotUnderstood(f"{len(term.things)} people are called '{term.words}': give a handle.")
-        last = groups[-1] if groups and groups[-1].value == term.value else None
-        if last and (shared := tuple(each for each in last.things if each in term.things)):
-            groups[-1] = replace(last, things=shared)
-        elif last and all(
-            each.kind in ("filler", "break", "name") for each in terms if last.end <= each.start < term.start
-        ):
-            groups[-1] = replace(last, things=last.things + term.things)
-        else:
-            groups.append(term)
-    return groups
-
-
-def _from_everything(terms: list[Term], names: Names, head: Head) -> tuple[list[Term], str]:
-    """With no name, a plural stands for all of its kind: "which ADRs are superseded"."""
-    for place, term in reversed(list(enumerate(terms))):
-        is_asked = head.certain and term.words == head.words
-        if term.kind == "noun" and term.value in (PROPOSAL, GATE, TEAM) and (term.words.endswith("s") or is_asked):
-            kind = term.words.removesuffix("s")
-            things = names.proposals(kind) if kind in ("kep", "adr") else names.every(term.value)
-            if kind in ("sig", "wg", "committee"):
-                things = [each for each in things if each.name.startswith(f"{kind}-") and each.title]
-            if not things:
-                raise NotUnderstood(f"This project has no {kind.upper() if len(kind) <= 3 else kind}s.")
-            everything = replace(term, kind="name", things=tuple(things))
-            terms = [
-                replace(each, kind="state", value="status") if each.words in SUPERSEDED else each for each in terms
-            ]
-            before, rest = terms[:place], terms[place + 1 :]
-            return [*before, everything, *rest], f"the {kind.upper() if len(kind) <= 3 else kind}s"
-    raise NotUnderstood("The question names nothing that is in the graph.")
 
 
 def _with_states(terms: list[Term], start: Term, subject: str) -> tuple[list[Term], list[tuple[str, ...]]]:

@@ -9,6 +9,7 @@ from engram.ask.vocabulary import NARROWING, PERSONAL
 AUXILIARIES = frozenset(["is", "are", "was", "were", "does", "do", "did", "has", "have", "can", "may"])
 _SPEAKERS = frozenset(["i", "we", "my", "our", "im", "me", "us"])
 _ENDS_AN_ERRAND = ("for", "about", "regarding", "on", "in", "of", "as", "with")
+_QUALIFYING = ("owning", "participating", "successor", "replacement", "predecessor", "approvers", "authors")
 _THEY = ("they", "he", "she")
 _PURPOSES = ("so", "because", "since", "need", "asking", "trying", "just", "thanks", "thank", "it", "this")
 _ROLE_TYPES = {"own": TEAM, "participate": TEAM, "successor": PROPOSAL, "predecessor": PROPOSAL}
@@ -36,7 +37,8 @@ def without_small_talk(terms: list[Term]) -> list[Term]:
     has_own_name = any(term.kind == "name" for term in asking)
     kept: list[Term] = []
     for clause in clauses:
-        if clause is asking or _marker(clause):
+        # "I need the chairs of X. Who are they?" asks in its first sentence.
+        if clause is asking or _marker(clause) or (asking not in telling and telling[-1:] == [clause]):
             kept += _without_errand(_without_lead_in(clause))
         elif clause[0].words in ("not", "rather than") and clause[0].start > asking[0].start and _is_contrast(clause):
             kept += clause[-1:] if clause[-1].kind == "break" else []
@@ -107,7 +109,8 @@ def _clauses(terms: list[Term]) -> list[list[Term]]:
             (term.words in ("and", "then") and following.kind in ("wh", "command"))
             or (term.words in ("so", "because", "since", "as", "for") and following.words in _SPEAKERS)
         )
-        if opens and clauses[-1]:
+        is_personal = following and term.words in ("i", "we") and following.words in ("need", "want", "d", "would")
+        if clauses[-1] and (opens or (is_personal and clauses[-1][0].words == "for")):
             clauses.append([])
         clauses[-1].append(term)
         if term.kind == "break":
@@ -167,13 +170,10 @@ def _without_lead_in(clause: list[Term]) -> list[Term]:
     if not any(term.words in _SPEAKERS for term in clause[:2]):
         return clause
     end = next((place for place, term in enumerate(clause) if term.kind in ("name", "noun", "role", "wh")), 0)
-    return [
-        term
-        for place, term in enumerate(clause)
-        if place >= end
-        or term.kind not in ("unknown", "verb")
-        or not (clause[end].kind == "wh" or clause[place - 1].words in ("to", "m", "am", "re"))
-    ]
+    own = [place for place in range(1, end) if clause[place].kind in ("unknown", "verb")]
+    acts = [place for place in own if clause[place - 1].words in ("to", "m", "am", "re")]
+    left_out = own if clause[end].kind == "wh" or (acts and clause[end].kind == "name") else acts
+    return [term for place, term in enumerate(clause) if place not in left_out]
 
 
 def _without_errand(clause: list[Term]) -> list[Term]:
@@ -182,7 +182,7 @@ def _without_errand(clause: list[Term]) -> list[Term]:
         if one.words in ("should", "do", "can", "would", "could") and other.words in ("i", "we") and _has_noun(clause):
             errand = list(takewhile(lambda term: term.kind in ("unknown", "filler"), clause[place:]))
             ends = next((at for at, term in enumerate(errand) if term.words in _ENDS_AN_ERRAND), len(errand))
-            if _marker(clause[:place]) and not any(term.kind == "unknown" for term in clause[:place]):
+            if _has_noun(clause[:place]) or (_has_noun(clause[place + ends + 1 :]) and ends < len(errand)):
                 return clause[:place] + clause[place + ends :]
     return clause
 
@@ -219,7 +219,8 @@ def _gist(clause: list[Term], *, keep_titles: bool) -> list[Term]:
         before, after = clause[place - 1] if place else term, clause[min(place + 1, len(clause) - 1)]
         leads = after.words in ("of", "for", "behind", "that") or before.words in ("that", "which", "s")
         if term.is_cue or term.kind == "noun":
-            is_kept = before.words not in _SPEAKERS and (leads or before.kind in ("noun", "wh") or after.kind == "verb")
+            leads = leads or before.kind in ("noun", "wh") or after.kind == "verb" or term.words in _QUALIFYING
+            is_kept = before.words not in _SPEAKERS and leads
         elif term.kind == "name":
             is_kept = keep_titles or not term.words.islower() or any(map(str.isdigit, term.words))
         else:

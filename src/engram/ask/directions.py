@@ -29,11 +29,12 @@ def _only_describes(cue: Term, before: list[Term], after: list[Term]) -> bool:
 
 def _says_again(cue: Term, before: list[Term]) -> bool:
     """ "X was replaced. Who wrote the replacement?" takes one step, and "its successor's successor" two."""
-    earlier = [each for each in before if each.is_cue and each.value == cue.value == "successor"]
+    earlier = [each for each in before if each.is_cue and each.value == cue.value in ("successor", "predecessor")]
     if not earlier:
         return False
-    is_apart = any(each.kind == "break" and each.start > earlier[-1].start for each in before)
-    return (is_apart and (cue.kind == "role" or before[-1].kind == "wh")) or earlier[-1].words.startswith("new")
+    between = [each for each in before if each.start > earlier[-1].start]
+    is_apart = any(each.kind == "break" or each.words == "when" for each in between)
+    return is_apart or earlier[-1].words.startswith(("new", "older", "earlier"))
 
 
 def _name_replaces(verb: Term, before: list[Term], after: list[Term]) -> bool:

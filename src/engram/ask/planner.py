@@ -70,11 +70,13 @@ def _read(inquiry: Inquiry, question: str, descriptions: Mapping[str, str], name
 
 def _with_steps(chain: Chain) -> Chain:
     """A chain that goes nowhere is an answer only where the thing itself is asked for."""
-    if chain.steps or chain.subject or chain.also or chain.head.type == chain.start[0].type == PROPOSAL:
+    start, head = chain.start[0], chain.head
+    if chain.steps or chain.subject or chain.also:
         return chain
-    if chain.start[0].type == TEAM and not chain.head.type:
+    # "Which KEP is about swap" and "the number of the swap KEP", but not "which KEPs are like KEP-1".
+    if start.type == PROPOSAL and head.type in ("", PROPOSAL) and chain.by_title:
+        return chain
+    if start.type == TEAM and not head.type:
         chain.steps = ((relations.LEADERS,),)
         return chain
-    if chain.start[0].type == PROPOSAL and not chain.head.type:
-        return chain
-    raise NotUnderstood(f"The question does not say what it wants to know about {chain.start[0].name}.")
+    raise NotUnderstood(f"The graph has no relation that answers this about {start.name}.")

@@ -102,9 +102,9 @@ def _named(question: str, atoms: list[Atom], plain: list[bool], first: int, last
         return names.people.get("-".join(words), [])
     if is_plain:
         is_quoted = bool(re.search(r"[\"'`“‘]$", before) and re.match(r"[\"'`”’]", after))
-        is_titled = written[0].isupper() and len(words) > 1 and following[:1] in (["kep"], ["proposal"], ["adr"])
+        is_titled = len(words) > 1 and following[:1] in (["kep"], ["proposal"], ["adr"])
         return names.titles.get(key, []) if is_quoted or is_titled else []
-    if key in names.gates and (len(words) == 1 or key not in names.titles or {"gate", "flag"} & set(following)):
+    if key in names.gates and (" " not in written or key not in names.titles or {"gate", "flag"} & set(following)):
         return names.gates[key]
     return names.titles.get(key) or (names.people.get("-".join(words), []) if len(words) <= 4 else [])
 

@@ -100,8 +100,12 @@ class Search:
         if not self.head.type or self.head.type in ends:
             # "The gates of X", where X is a gate, asks for more than X.
             return _OTHER_HEAD if not steps and self.head.type == GATE else 0.0
-        if self.head.type == PERSON and ends == {TEAM} and steps and not self._nouns & {TEAM, PERSON}:
-            return 0.0 if steps[-1][0].source == PROPOSAL else None
+        if self.head.type == PERSON and ends == {TEAM} and steps and steps[-1][0].source == PROPOSAL:
+            # "Who owns X" is answered by a team, but "who is in the SIG that owns X" is not.
+            asked_at = next((term.start for term in self.terms if term.kind == "wh"), 0)
+            first = next((term for term in self.terms if term.start > asked_at and term.kind != "filler"), None)
+            is_a_team = not first or first.kind in ("verb", "name") or first.value in ("own", "participate")
+            return 0.0 if is_a_team else None
         if self.head.certain:
             return None
         return 0.5 if self.head.type == PROPOSAL and not self.head.words.endswith("s") else _OTHER_HEAD

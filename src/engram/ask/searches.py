@@ -52,6 +52,8 @@ def search(question: str, tool: str, terms: Sequence[Term] = ()) -> Call | None:
     for intent in intents("search"):
         if intent.tool != tool or not (cues := intent.cues_in(question)):
             continue
+        if any(term.kind == "name" and term.start <= cues[0][0] < term.end for term in terms):
+            continue
         # In "We dropped X. Why?" the subject comes first.
         text = subject_of(question[cues[0][1] :].partition("? ")[0]) or subject_of(question[: cues[0][0]])
         text = re.sub(r"(?i)^line (\d+) (?:of|in) (\S+)$", r"\2:\1", text)

@@ -13,10 +13,12 @@ _TECH = r"tech(?:nical)?"
 # Patterns over lower-case words with one space between them. The longest match wins, then the first.
 _MEANINGS: list[tuple[Kind, str, str]] = [
     ("noun", GATE, r"(?:feature ?)?(?:gate|flag|toggle|switch)(?:e?s)?|fgs?"),
+    ("noun", GATE, r"gated (?:behind|by)(?= what)"),
     ("noun", PROPOSAL, r"keps?|adrs?|(?:kubernetes )?(?:enhancement |design )?proposals?|enhancements?|features"
         r"|(?:architectur(?:e|al) )?decision records?|design (?:doc|document)s?|rfcs?"),
     ("noun", TEAM, r"sigs?|wgs?|teams?|(?:special interest |working |user |community )?groups?|committees?"),
     ("noun", PERSON, r"people|persons?|folks|individuals?|humans?|users?|contributors?|engineers?|developers?"
+        r"|maintainers(?= (?:approved|signed|wrote|authored|chair))"
         r"|every(?:one|body)|any(?:one|body)|some(?:one|body)"),
     ("role", "author", r"(?:co ?)?authors?|authorship|writers?|creators?|proposers?|drafters?|originators?|byline"),
     ("verb", "author", r"(?:co ?)?(?:authored|authoring|wrote|writ(?:e|es|ten|ing))|draft(?:ed|ing)|pen(?:ned)?"
@@ -30,9 +32,11 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
     ("role", "chair", r"(?:co ?)?chair(?:s|m[ae]n|wom[ae]n|persons?|people|ships?)?(?: (?:role|seat|position)s?)?"),
     ("verb", "chair", r"(?:co ?)?chair(?:ed|ing)|presid(?:e|es|ed|ing)|head(?:s|ed|ing)?(?: up)?|at the helm|gavel"),
     ("role", "lead", rf"{_TECH} ?lead(?:s|ers?|ership)?(?: (?:role|position)s?)?|tls?|{_TECH} direction"),
-    ("verb", "lead", rf"{_TECH}(?:ly)? (?:leads?|led|leading)|(?:leads?|led) technically"),
+    ("verb", "lead", rf"{_TECH}(?:ly)? (?:leads?|led|leading)|(?:leads?|led) technically"
+        rf"|(?:leads? (?:, )?)?on the {_TECH} side"),
     ("role", "leader", r"leaders?|leadership(?: (?:role|position)s?)?|(?<=the )leads|(?<=sig )leads"),
     ("verb", "leader", r"(?:co )?(?:leads?|led|leading)|runs?|running"),
+    ("verb", "own", r"(?:lives?|resides?|sits?|housed) (?:in|with|within)|(?<=_ )lives?"),
     ("role", "own", r"owners?|ownership|sponsors?"),
     ("verb", "own", r"own(?:s|ed|ing)?|belong(?:s|ed|ing)?|sponsor(?:ed|ing)|(?:maintain|steward|shepherd|host)"
         r"(?:s|ed|ing)?|(?:fall|falls|fell|sits?|lives?|filed|comes?) under|look(?:s|ing)? after|takes? care of"
@@ -44,7 +48,9 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
         r"|contribut(?:e|es|ing)|help(?:s|ing)? (?:out )?(?:with|on)(?= kep)"),
     ("role", "successor", r"successors?|replacements?|newer(?: one)?|(?<=the )new (?:one|(?=kep|adr|proposal))"
         r"|follow (?:up|on)|(?<=the )(?:superseding|replacing)|came after|in favou?r of|in its place"),
-    ("role", "predecessor", r"predecessors?|forerunners?|precursors?|came before|preceded"),
+    ("verb", "successor", r"instead of(?= _)|moved to(?= [?.]|$)"),
+    ("role", "predecessor", r"predecessors?|forerunners?|precursors?|came before|preceded|(?:older|earlier)(?= (?:kep"
+        r"|adr|proposal|one))"),
     ("verb", "replace", r"(?:replac|super[sc]ed|obsolet|displac)(?:e|es|ed|ing)|(?:succeed|supplant)(?:s|ed|ing)?"
         r"|(?:took|takes?|taken|taking) (?:the place|its place|over)|made obsolete"),
     ("role", "status", r"status(?:es)?|state|stands?(?= [?.]|$)"),
@@ -59,9 +65,11 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
     ("modifier", "other", r"other|else|besides it|siblings?"),
     ("modifier", "most", r"most"),
     ("modifier", "both", r"both|in common"),
+    ("wh", "", r"whose(?= (?:sig|team|group)\b)|whose feature"),
     ("wh", PERSON, r"whos?|whom|whose|whoever"),
     ("wh", "", r"what|which|whats|whatever|whichever"),
-    ("command", "", r"list|show|give|tell|find|name|identify|enumerate|look ?up|fetch|print|get|(?:return|report"
+    ("command", "", r"list|show|give|tell|find|name|identify|enumerate|collect|gather|look ?up|fetch|print|get"
+        r"|(?:return|report"
         r"|display)(?! to)"),
     ("filler", "", r"release (?:notes?|blog|planning)|(?:this|that|the) one included|including (?:itself|this one)"
         r"|right now|at (?:the moment|present)|these days|as of (?:now|today)|by the way|out of curiosity|in turn"
@@ -73,6 +81,9 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
         r"|(?:or )?something else|turn(?:ing)? on|(?:sig|team) wise|originally(?= (?:propos|wrote|writ|author|intro))"
         r"|(?:under|in) (?:its |the )?(?:replaces|superseded by) field|if any|at least one|one or more|by name"
         r"|get in touch|heads up|good (?:morning|afternoon|evening)|any (?:idea|chance)|no (?:rush|hurry)|if possible"
+        r"|original(?= (?:author|writer))|latest(?= (?:stage|status|state|maturity))|(?:the )?work of"
+        r"|(?:later|since|then)(?= (?:been |got )?(?:replac|super))|when(?= (?:it|its|the)\b.* (?:replac|super))"
+        r"|(?:with|about|for) (?:a )?(?:problems?|bugs?|issues?|concerns?)(?= (?:in|with|about|on)\b)"
         r"|pull up|dig up|figure out|work out|track down|point me|walk me|happen to|keep track"),
 ]  # fmt: skip
 
@@ -102,11 +113,20 @@ end ends additional additionally further finally step hop chain roster lineup li
 respectively simply briefly roughly quite well right correct true sure maybe perhaps possibly possible hmm um oh btw fyi
 ps help helpful appreciate appreciated great nice mind trying try interested learn recall remember forget forgot idea
 clue looking wondering determine locate retrieve obtain spell output resolve consult capability functionality effort
-level progress lifecycle repo repository yaml source data
+level progress lifecycle repo repository yaml source data occupy occupies fill fills credit ever behavior behaviour
+false actively formal designate appointed acting sitting serving present existing particular specific exact overall
+everything entirety bear bears assign attribute attributed place spot post duty duties capacity hat wear wears text read
+understand cares advanced attained achieved moved reads tagged labelled labeled flagged classified considered supposed
+meant expected happens turns stands ended wound arrived debut debuted handy useful rundown breakdown recap lookup query
+dear assistant engram sec
 """
 FILLERS = frozenset(_FILLERS.split())
 _FILLER_STEMS = frozenset(stem(word) for word in FILLERS if len(word) > 3)
 
+# Fillers that are a relation of their own where they alone join two things, as in "which teams use X".
+LOADED = re.compile(
+    r"(?:us|lik|lov|requir|referenc|cit|enabl)(?:e|es|ed|ing)|(?:need|want|know|follow|mention|help)(?:s|ed)?"
+)
 # Fillers that are a property of their own when they are asked of a person.
 PERSONAL = frozenset(["number", "numbers", "id", "ids", "job", "type", "kind", "level", "record", "data", "source"])
 

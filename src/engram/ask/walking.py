@@ -148,7 +148,8 @@ def _summary(chain: Chain, last: _Reached, rows: list[Row], names: list[str]) ->
         found = listing([f"{row['name']} ({row['role']})" for row in rows[:_MOST_NAMED]])
     if last.phrase == found:
         return f"It is {found}."
-    sentence = f"{last.phrase} {'is' if len(names) == 1 else 'are'} {found}."
+    is_one = len(names) == 1 and (chain.steps or not chain.subject)
+    sentence = f"{last.phrase} {'is' if is_one else 'are'} {found}."
     if chain.expected:
         return f"{'Yes' if set(names) >= {each.name for each in chain.expected} else 'No'}: {sentence}"
     return f"{len(rows):,}: {sentence}" if "count" in chain.modifiers else sentence[0].upper() + sentence[1:]
