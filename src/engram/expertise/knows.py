@@ -20,10 +20,10 @@ _WORTH = """weight * CASE type(act) WHEN 'AUTHORED' THEN 1.0 WHEN 'REVIEWED' THE
 # No act is dated before its change. Labels that an edge implies are left out: checking them takes a third longer.
 _CHANGES = """
 MATCH (file)<-[touch:TOUCHES]-(change) WHERE touch.weight > 0
-WITH {keep}change, max(touch.weight) AS weight
+WITH change, max(touch.weight) AS weight
 MATCH (change)<-[act:AUTHORED|REVIEWED|COMMENTED]-(person) WHERE act.at <= $as_of"""
 
-_KNOWERS = f"""{_CHANGES.format(keep="")}
+_KNOWERS = f"""{_CHANGES}
 WITH person, change, act, {_WORTH} AS worth ORDER BY worth DESC
 WITH person, sum(worth) AS score, max(act.at) AS last_seen, collect(type(act)) AS roles,
      collect([type(act), change.id])[..3] AS evidence
@@ -41,9 +41,15 @@ MATCH (module:Module)<-[place:IN]-(file:File)
 WHERE {IN_PLACE}
 WITH module, file"""
 
-_SCORES = f"""{FILES_OF_MODULES}{_CHANGES.format(keep="module, ")}
-WITH module, person, sum({_WORTH}) AS score, max(act.at) AS last_seen
-WHERE score > {LOWEST_SCORE}"""
+# Module by module, since many small groupings take less time and memory than one large one.
+_SCORES = f"""
+MATCH (module:Module) WHERE module.valid_from <= $as_of AND $as_of < module.valid_to
+CALL {{
+WITH module MATCH (module)<-[place:IN]-(file) WHERE place.valid_from <= $as_of AND $as_of < place.valid_to
+WITH file{_CHANGES}
+WITH person, sum({_WORTH}) AS score, max(act.at) AS last_seen WHERE score > {LOWEST_SCORE}
+RETURN person, score, last_seen
+}}"""
 
 _CREATE = "\nCREATE (person)-[:KNOWS {score: score, last_seen: last_seen}]->(module)"
 

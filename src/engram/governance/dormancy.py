@@ -14,7 +14,8 @@ _RAREST_HABIT = 5
 _RECENT = f"change.at > $as_of - {DORMANT_DAYS * DAY}"
 
 _TALLIES = f"""
-MATCH (person:Person)-[act:APPROVED|SELF_APPROVED]->(change:Change) WHERE change.at <= $as_of
+MATCH (person:Person) WITH person
+MATCH (person)-[act:APPROVED|SELF_APPROVED]->(change) WHERE change.at <= $as_of
 WITH person, change.repository AS repository, max(change.at) AS last_at,
      sum(CASE WHEN {_RECENT} AND type(act) = 'APPROVED' THEN 1 ELSE 0 END) AS approvals,
      sum(CASE WHEN {_RECENT} AND type(act) = 'SELF_APPROVED' THEN 1 ELSE 0 END) AS self_approvals
@@ -23,6 +24,7 @@ WITH repository, collect([person.id, toInteger(approvals), toInteger(self_approv
 CALL {{
   WITH repository
   MATCH (change:Change) WHERE change.repository = repository AND change.at <= $as_of
+    AND (change.has_thread OR change.at > $as_of - {YEAR})
   WITH change, indegree(change, 'APPROVED', 'SELF_APPROVED') > 0 AS approved, change.at > $as_of - {YEAR} AS this_year
   RETURN [count(change.has_thread), count(CASE WHEN approved THEN change.has_thread END),
           count(CASE WHEN this_year THEN 1 END), count(CASE WHEN this_year AND approved THEN 1 END),

@@ -17,12 +17,13 @@ def stored_past(store: Store, project_id: int, until: int) -> Past:
     """Enough of the history to look from any of the recent changes before `until`."""
     latest = store.rows(_CHANGES, (project_id, until, MOST_CHANGES))
     latest = latest[: changes_to_fit([at for _, at, _, _ in reversed(latest)])]
-    opened = opening_times(store, Span(project_id))
+    recent = Span(project_id, min(change for change, *_ in latest))
+    opened = opening_times(store, recent)
     changes = [Change(change, at, title, opened.get(change, 0), size) for change, at, title, size in latest]
     ids = {change.id for change in changes}
     acts = [
         (change, role, person, at)
-        for role, rows in activity_by_role(store, Span(project_id)).items()
+        for role, rows in activity_by_role(store, recent).items()
         for person, change, at in rows
         if change in ids
     ]
@@ -32,4 +33,4 @@ def stored_past(store: Store, project_id: int, until: int) -> Past:
         Place(file, names.path_id(repository, path), names.path_id(repository, module), *span)
         for repository, file, path, module, *span in store.rows(_PLACES, (project_id,))
     ]
-    return Past(Records(changes, acts, store.rows(_TOUCHES, (project_id, min(ids), LEAST_TOUCH)), places))
+    return Past(Records(changes, acts, store.rows(_TOUCHES, (project_id, recent.first, LEAST_TOUCH)), places))
