@@ -202,6 +202,7 @@ def test_statuses(written, status):
     [
         ("“@Ixdy”", ["ixdy"]),
         ("bare ", ["bare"]),
+        ("ｗｉｄｅ.", ["wide"]),
         ("@one - for storage", ["one"]),
         ("any of @a, @b", ["a", "b"]),
         *((text, []) for text in ("TBD", "N/A", "Lee Chen", "lee@corp.io")),

@@ -10,10 +10,10 @@ from engram.graph.layer import Edges, Layer, Nodes, SlicedLayer, Table
 from engram.history import topics
 from engram.history.activity import OWN_THREAD, activity_by_role, opening_times
 from engram.history.coverage import thread_coverage
-from engram.history.identity import is_placeholder
 from engram.history.kinds import LEFT_OUT, VENDORED, vendored_root
 from engram.history.modules import module_kind
 from engram.history.naming import Names
+from engram.history.persons import is_placeholder
 from engram.history.slices import Span, change_slices, in_span, people_slices, thread_slices
 from engram.store.database import Store
 from engram.store.projects import Project

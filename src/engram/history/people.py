@@ -9,7 +9,9 @@ from engram.core import settings
 from engram.core.text import slug
 from engram.history import topics
 from engram.history.bots import is_automated
-from engram.history.identity import OpenedPull, Person, Signature, group_people
+from engram.history.identity import group_people
+from engram.history.inference import OpenedPull
+from engram.history.persons import Person, Signature
 from engram.store.database import Store
 
 # Raise it when the same signatures would be grouped differently, so that the next build does so.

@@ -1,6 +1,7 @@
 """Finds account handles in fields that people fill in freely."""
 
 import re
+import unicodedata
 
 _HANDLE = r"[a-z0-9][\w-]{0,38}(?:/[\w.-]+)?"
 _MENTION = re.compile(rf"(?<![\w.])@({_HANDLE})", re.ASCII)
@@ -14,7 +15,7 @@ _GROUP = re.compile(
 
 def handles_in(text: str) -> list[str]:
     """Every `@handle`, or the whole text where that is one bare handle. Names, addresses and "TBD" give none."""
-    text = re.sub(r"@\w+\.doe\b", "", text.lower()).strip(" \t\"'“”‘’")
+    text = re.sub(r"@\w+\.doe\b", "", unicodedata.normalize("NFKC", text).lower()).strip(" \t\"'“”‘’.,")
     found = _MENTION.findall(text) or _BARE.findall(text) * bool(_BARE.fullmatch(text))
     return [handle for handle in found if not _PLACEHOLDER.fullmatch(handle)]
 
