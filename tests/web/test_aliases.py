@@ -117,3 +117,11 @@ def test_an_interview_can_be_answered_under_an_alias(anonymous, shop):
     assert anonymous.post("/api/answer", json={"question_id": question["id"], "text": text}).json()["rows"][0][
         "accepted"
     ]
+
+
+@pytest.mark.parametrize("name", ["mirab", "mirabelx", "mirabel", "quist", "tobias", "koenig"])
+def test_a_question_does_not_tell_whose_alias_is_whose(anonymous, shop, name):
+    aliases = [alias_of(shop, handle) for handle in ("mirabelq", "tkoenig")]
+    for question in (f"what if {name} leaves", f"what does {name} know", f"who is {name}"):
+        reply = anonymous.post("/api/ask", json={"question": question}).text
+        assert not [alias for alias in aliases if alias in reply], question

@@ -37,7 +37,7 @@ def _now(visit: Visit) -> Shown:
         limit = _number(visit, "limit", _ABOVE_EVIDENCE)
         asked = visit.ask("ask", question=question, limit=limit)
         tool = TOOLS.get(asked.totals.get("tool") or "")
-        more = limit + _PAGE if len(asked.rows) == limit else 0
+        more = limit + _PAGE if len(asked.rows) >= limit else 0
         return {"answer": asked, "columns": tool.columns if tool else (), "more": more, "examples": _examples(visit)}
     if not visit.has_history:
         return {"examples": []}
