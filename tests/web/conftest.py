@@ -29,7 +29,7 @@ def write_history(folder):
             "sigs.yaml": "sigs:\n- dir: sig-core\n  name: Core\n  leadership:\n    chairs:\n    - github: tkoenig\n",
             "keps/7-carts/kep.yaml": KEP.format("tkoenig", "SavedCarts"),
             "keps/8-gifts/kep.yaml": KEP.format("oldtimer7", "GiftCards"),
-            "docs/tax.md": "# Tax\n\nSee `src/tax/rates.py` and `src/tax/old.py`.\n",
+            "docs/tax.md": "# Tax\n\nSee `src/tax/rates.py` and `src/tax/old.py`.\n" + "Rates differ by region.\n" * 30,
             "src/tax/old.py": "old = 1\n",
         },
         by=SIGNATURES["mirabelq"],

@@ -20,7 +20,7 @@ class AskTools(Session):
 
         plain = planned_answer(self, question, as_of, limit)
         # A server's visitors do not spend its owner's tokens.
-        if not self.include_private or not settings.words("llm"):
+        if not self.include_private or self.hides_names or not settings.words("llm"):
             return plain
         from engram.tools.model_asking import worded_answer
 
@@ -38,7 +38,7 @@ class AskTools(Session):
         inquiry = self.inquire(as_of)
         descriptions = {name: each.description for name, each in tools_of(type(self)).items()}
         # On a server that hides names, a part of a name would tell whose alias is whose.
-        found = plan(inquiry, question, descriptions, limit, by_part=self.include_private)
+        found = plan(inquiry, question, descriptions, limit, by_part=not self.hides_names)
         if isinstance(found, Answer):
             return found
         return inquiry.answer(f"{found.tool} answers this.", [], {"call": found._asdict()})

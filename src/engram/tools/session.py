@@ -56,6 +56,8 @@ class Session:
     local_files = True
     # The team's server itself turns this off, since it may read the same settings as its owner's commands.
     asks_team_server = True
+    # An anonymous server turns this on: no part of a name may then lead to a person.
+    hides_names = False
 
     def __init__(
         self, db: str | os.PathLike[str] | None = None, project: str | None = None, *, progress: Progress | None = None

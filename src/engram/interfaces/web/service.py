@@ -33,6 +33,7 @@ class Service:
         self.policy = policy
         self.engram = engram.for_project(None)
         self.engram.include_private = policy.serves_owner
+        self.engram.hides_names = policy.anonymous
         self.engram.local_files = False
         self.engram.asks_team_server = False
         self.engram.graphs.memo = Memo()
