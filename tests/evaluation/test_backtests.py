@@ -15,6 +15,7 @@ from engram.ranking.heirs import likely_heirs
 from engram.ranking.model import rank
 from engram.ranking.weights import APPROVERS, AUTHORS, REVIEWERS
 from tests.support.command import column
+from tests.support.threads import Threads, review
 
 
 def handles(engram, people):
@@ -29,13 +30,23 @@ def test_every_backtest_runs_is_written_and_is_kept_in_the_graph(busy_shop, home
         assert scores[task, "engram"] > 80 > 70 > scores[task, "busiest, 365 days"]
     assert scores["routing labels", "engram"] > 80 > scores["routing labels", "most common"]
     assert {method for task, method in scores if task == "reviewers"} >= {"random from OWNERS", "approvals by rule"}
-    assert {"last year", "frozen yearly", "no nearby history"} <= {row["slice"] for row in answer.rows}
+    assert {"last year", "frozen yearly"} <= {row["slice"] for row in answer.rows}
     assert ("heirs", "KNOWS and activity") in scores
     assert json.loads((home / "result.json").read_text())["rows"] == answer.rows
     assert busy_shop.evaluations(every_slice=True).rows == answer.rows
     busy_shop.eval("authors", as_of="2021-06-01")
     assert busy_shop.evaluations().summary.count("Authors:") == 1
     assert busy_shop.evaluations(every_slice=True).rows == answer.rows
+
+
+def test_the_hard_slices_hold_new_folders_and_idle_approvers(engram, repository):
+    threads = Threads(repository)
+    repository.commit({"OWNERS": "approvers: [ben]\n", "src/idle/OWNERS": "approvers: [dee]\n"})
+    for number, path in enumerate(["a.py", "b.py", "new/a.py", "new/b.py", "src/idle/a.py", "src/idle/b.py"], 1):
+        threads.pull(number, path, on=f"2024-03-{4 * number:02}", posts=[review("ben")])
+    engram.build([repository], threads=str(threads), offline=True)
+    cases = {row["slice"]: row["n"] for row in engram.eval("reviewers").rows}
+    assert (cases["all"], cases["no nearby history"], cases["approvers inactive"]) == (5, 1, 2)
 
 
 def test_a_project_with_nothing_to_measure_says_why(engram, repository):

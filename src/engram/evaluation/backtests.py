@@ -8,11 +8,9 @@ from engram.core.text import count
 from engram.evaluation import heirs, routing
 from engram.evaluation.history import YEARS, History
 from engram.evaluation.replay import FRAGILE, SPREAD, Replay
+from engram.evaluation.results import ROUTING
 from engram.evaluation.scoring import ALL, ENGRAM, table
 from engram.ranking.weights import AUTHORS, FITTED_TASKS, HEIRS, REVIEWERS
-
-ROUTING = "routing"
-NAMES = (*FITTED_TASKS, HEIRS, ROUTING)
 
 _NOTHING = {
     AUTHORS: f"no change of the last {YEARS} years is by someone who had appeared before",

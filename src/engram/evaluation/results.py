@@ -8,10 +8,14 @@ from engram.core.answer import Answer
 from engram.core.errors import BadInput
 from engram.graph.inquiry import Inquiry
 from engram.ranking.topics import EVALUATIONS
+from engram.ranking.weights import FITTED_TASKS, HEIRS
 from engram.tools.graphs import NOT_STORED
 from engram.tools.session import Session
 
-_RESULTS = "MATCH (evaluation:Evaluation) RETURN evaluation.id AS name, evaluation.result AS result ORDER BY name"
+ROUTING = "routing"
+NAMES = (*FITTED_TASKS, HEIRS, ROUTING)
+
+_RESULTS = "MATCH (evaluation:Evaluation) RETURN evaluation.id AS name, evaluation.result AS result"
 
 
 def backtest(session: Session, name: str, as_of: str | None) -> Answer:
@@ -19,7 +23,7 @@ def backtest(session: Session, name: str, as_of: str | None) -> Answer:
     from engram.evaluation.history import History
 
     project, inquiry = session.asked_project(), session.inquire(as_of)
-    results = dict(backtests.run(History(inquiry, session.progress), backtests.NAMES if name == "all" else [name]))
+    results = dict(backtests.run(History(inquiry, session.progress), NAMES if name == "all" else [name]))
     if inquiry.is_now and project.id != NOT_STORED:
         rows = [(project.id, key, json.dumps(result)) for key, result in results.items() if result["rows"]]
         with session.store.writing():
@@ -29,7 +33,8 @@ def backtest(session: Session, name: str, as_of: str | None) -> Answer:
 
 
 def kept(inquiry: Inquiry, *, every_slice: bool) -> Answer:
-    results = {row["name"]: json.loads(row["result"]) for row in inquiry.rows(_RESULTS)}
+    stored = {row["name"]: row["result"] for row in inquiry.rows(_RESULTS)}
+    results = {name: json.loads(stored[name]) for name in NAMES if name in stored}
     if not results:
         return inquiry.no_evidence(f"{inquiry.project} has not been evaluated yet: run `engram eval all`.")
     return _answer(inquiry, results, every_slice=every_slice)
