@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from engram.core.clock import DAY
+from engram.history.landed import Landed, landed_changes
 from engram.history.people import counted_people
 from engram.store.database import Store
 from engram.store.projects import Repository
 
-_CHANGES = "SELECT id, sha, number, kind, title, at, commits FROM changes WHERE repository_id = ? ORDER BY id"
 _THREADS = """
 SELECT change_id, threads.id, number, title, author_id, merger_id, closed_at, digest
 FROM thread_changes JOIN threads ON threads.id = thread_id WHERE threads.repository_id = ? ORDER BY number"""
@@ -73,17 +73,6 @@ class Discussion:
     passages: list[Passage]
 
 
-class Landed(NamedTuple):
-    id: int
-    sha: str
-    number: int | None
-    kind: str
-    title: str
-    at: int
-    # Its other commits, separated by spaces.
-    commits: str
-
-
 class _Thread(NamedTuple):
     id: int
     number: int
@@ -102,7 +91,7 @@ class Discussions:
         self._repository = repository
         self._remote = repository.remote
         self._people = counted_people(store, repository.project_id)
-        self.changes = list(map(Landed._make, store.rows(_CHANGES, (repository.id,))))
+        self.changes = landed_changes(store, repository.id)
         self._commits: dict[str, tuple[int, str]] = {}
         self._threads: dict[int, list[_Thread]] = defaultdict(list)
         for change_id, *thread in store.rows(_THREADS, (repository.id,)):

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from engram.decisions.discussions import Discussion, Discussions, Finding, Landed
+from engram.decisions.discussions import Discussion, Discussions, Finding
 from engram.decisions.places import Places
 from engram.decisions.record import MOST_PATHS, Decision, replace_decisions, verdicts
 from engram.decisions.reverts import UNEXPLAINED
 from engram.decisions.supersession import Precedents
 from engram.decisions.topics import overlap
 from engram.history.build import Build
+from engram.history.landed import Landed
 from engram.store.database import Store
 from engram.store.projects import Repository
 

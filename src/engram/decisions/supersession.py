@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from engram.decisions.discussions import Finding, Landed
+from engram.decisions.discussions import Finding
 from engram.decisions.phrasing import without_number
 from engram.decisions.record import decision_id
 from engram.decisions.topics import overlap
+from engram.history.landed import Landed
 
 _REFERENCE = re.compile(r"(?<![\w/])#(\d{1,9})\b|\b(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)([0-9a-f]{7,40})\b")
 _ALTERS = re.compile(

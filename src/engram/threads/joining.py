@@ -5,18 +5,18 @@ import zlib
 from collections.abc import Callable
 
 from engram.core.text import shorten
+from engram.history.landed import landed_changes
 from engram.history.topics import HISTORY, PAST
 from engram.sources.github.records import Reference
 from engram.store.database import Store
 from engram.store.projects import Repository, repositories
-from engram.threads.matching import Change, Commit, Landing, Pull, backports, find_landings
+from engram.threads.matching import Commit, Landing, Pull, backports, find_landings
 from engram.threads.topics import THREADS
 from engram.threads.wording import closed_issues
 
 _PULLS = """
 SELECT id, number, title, closed_at, merge_sha, head_sha, base_branch, commit_count, copied FROM threads
 WHERE repository_id = ? AND kind = 'pull' ORDER BY number"""
-_CHANGES = "SELECT id, sha, number, kind, title, at, commits FROM changes WHERE repository_id = ? ORDER BY id"
 _LINKS = """
 SELECT change_id, repository, number FROM thread_changes JOIN thread_links USING (thread_id) WHERE repository_id = ?"""
 _MESSAGES_NAMING_ISSUES = """
@@ -39,7 +39,7 @@ def join_threads(store: Store, repository: Repository, derive_again: Callable[[]
 
 
 def _landings(store: Store, repository_id: int, pulls: list[Pull]) -> list[Landing]:
-    changes = [Change(*row) for row in store.rows(_CHANGES, (repository_id,))]
+    changes = landed_changes(store, repository_id)
     sql = "SELECT sha, parents, committed_at FROM commits WHERE repository_id = ?"
     commits = {sha: Commit(parents.split(), at) for sha, parents, at in store.rows(sql, (repository_id,))}
     return find_landings(pulls, changes, commits)

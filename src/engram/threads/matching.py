@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from engram.core.clock import DAY
+from engram.history.landed import Landed
 
 _TRAILING_NUMBER = re.compile(r"\s#(\d{1,9})\.?$")
 # GitHub writes the commits of a rebase merge one after another.
@@ -27,17 +28,6 @@ class Pull(NamedTuple):
     copied: bool
 
 
-class Change(NamedTuple):
-    id: int
-    sha: str
-    number: int | None
-    kind: str
-    title: str
-    at: int
-    # Its other commits, separated by spaces.
-    commits: str
-
-
 class Commit(NamedTuple):
     parents: list[str]
     at: int
@@ -46,14 +36,14 @@ class Commit(NamedTuple):
 class Landing(NamedTuple):
     pull: Pull
     # Oldest first. There are several where git shows the pull request as separate commits.
-    changes: list[Change]
+    changes: list[Landed]
     # The commit that landed it.
     sha: str
     # Whether it is only a part of its change, having gone to a branch that was later merged as one.
     nested: bool = False
 
 
-def find_landings(pulls: Sequence[Pull], changes: Sequence[Change], commits: Mapping[str, Commit]) -> list[Landing]:
+def find_landings(pulls: Sequence[Pull], changes: Sequence[Landed], commits: Mapping[str, Commit]) -> list[Landing]:
     """By commit id, else by the number in a subject, else by title and time."""
     finder = _Finder(pulls, changes, commits)
     landings: dict[int, Landing] = {}
@@ -73,15 +63,15 @@ def backports(pulls: Sequence[Pull]) -> set[int]:
 
 
 class _Finder:
-    def __init__(self, pulls: Sequence[Pull], changes: Sequence[Change], commits: Mapping[str, Commit]) -> None:
+    def __init__(self, pulls: Sequence[Pull], changes: Sequence[Landed], commits: Mapping[str, Commit]) -> None:
         self.taken: set[int] = set()
         self._commits = commits
         self._merge_shas = {pull.merge_sha for pull in pulls}
         self._merge_sha_of: dict[int | None, str] = {pull.number: pull.merge_sha for pull in pulls}
         self._landed_by = {change.sha: change for change in changes}
         self._holding = {sha: change for change in changes for sha in change.commits.split()}
-        self._numbered: dict[int, list[Change]] = defaultdict(list)
-        self._titled: dict[str, list[Change]] = defaultdict(list)
+        self._numbered: dict[int, list[Landed]] = defaultdict(list)
+        self._titled: dict[str, list[Landed]] = defaultdict(list)
         for change in changes:
             if change.number:
                 self._numbered[change.number].append(change)
@@ -141,7 +131,7 @@ class _Finder:
         ]
         return self._landing(pull, fitting[0]) if len(fitting) == 1 else None
 
-    def _landing(self, pull: Pull, last: Change) -> Landing:
+    def _landing(self, pull: Pull, last: Landed) -> Landing:
         """With the commits before `last`, where the pull request was rebased or fast-forwarded."""
         changes = [last]
         landed = self._commits[last.sha]
@@ -156,7 +146,7 @@ class _Finder:
                 later = at
         return Landing(pull, changes[::-1], last.sha)
 
-    def _plain_commits_from(self, sha: str) -> Iterator[Change]:
+    def _plain_commits_from(self, sha: str) -> Iterator[Landed]:
         """Back along first parents, while the commits belong to no pull request."""
         while (change := self._landed_by.get(sha)) and change.kind == "commit":
             if change.id in self.taken or sha in self._merge_shas or _TRAILING_NUMBER.search(change.title):
