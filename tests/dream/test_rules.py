@@ -141,6 +141,14 @@ def test_an_approved_plan_gives_its_decision_and_reason():
     assert memories_in(plan.format("Add tests for the logger")) == []
 
 
+def test_a_plan_is_quoted_for_what_it_does_or_else_for_why():
+    why = "Each session has a log file.  Old ones fill the disk."
+    what = "Append every session to `shop.log`."
+    plan = f"Implement the following plan:\n\n# Write one log file\n\n## Context\n\n{why}\n"
+    assert [each.quote for each in memories_in(plan)] == [why]
+    assert [each.quote for each in memories_in(f"{plan}\n## Approach\n\n{what}\n")] == [what]
+
+
 def test_what_a_plan_sets_out_to_change_is_not_kept_as_true():
     plan = """Implement the following plan:
 # Add Token Counts Implementation

@@ -67,7 +67,8 @@ def test_the_cap_and_an_outage_leave_the_rest_for_the_next_run(engram, talk, ser
     assert (capped.totals["status"], phase(capped, "extract")["waiting"], server.received) == ("ok", 1, [])
     assert texts(engram) == [PROMPT]
     server.respond = lambda _: Fault(503)
-    assert engram.dream().totals["status"] == "degraded"
+    down = engram.dream()
+    assert down.totals["status"] == "degraded" and "(the language model failed)" in down.summary
     assert "ollama" in dream_health(engram.store).text
     server.respond = lambda _: extraction((BETTER, PROMPT))
     engram.dream()

@@ -47,7 +47,7 @@ def memories_in_plan(plan: str) -> list[Candidate]:
         if not leans_on_context(first) and not is_passing(first)
     ]
     title = _TITLE.search(plan)
-    decided = _decision(title[1].strip(), sections) if title and not _CHORE.search(title[1]) else []
+    decided = _decision(plan, title[1].strip(), sections) if title and not _CHORE.search(title[1]) else []
     return decided + learnt + _reasoned(sections)
 
 
@@ -66,7 +66,7 @@ def _reasoned(sections: list[tuple[str, str]]) -> list[Candidate]:
     return points[:_MOST_POINTS]
 
 
-def _decision(title: str, sections: list[tuple[str, str]]) -> list[Candidate]:
+def _decision(plan: str, title: str, sections: list[tuple[str, str]]) -> list[Candidate]:
     why = next((found for heading, body in sections if _WHY.match(heading) and (found := _opening(body))), [])
     what = next((found for heading, body in sections if _WHAT.match(heading) and (found := _opening(body))), [])
     what = what[:1] or [
@@ -85,7 +85,13 @@ def _decision(title: str, sections: list[tuple[str, str]]) -> list[Candidate]:
         return []
     told = [tidy(without_places(each)) for each in (_GENRE.sub("", title), *what[:1])]
     told += ["Before:", *(tidy(without_places(each)) for each in why)] if why else []
-    return [Candidate("decision", " ".join(told), title, _DECISION)]
+    return [Candidate("decision", " ".join(told), _passage(plan, what[:1] or why or [title]), _DECISION)]
+
+
+def _passage(plan: str, sentences: list[str]) -> str:
+    """The sentences as the plan has them, or the first where they do not stand together."""
+    together = re.search(r"\s+".join(map(re.escape, sentences)), plan)
+    return together[0] if together else sentences[0]
 
 
 def _opening(body: str) -> list[str]:

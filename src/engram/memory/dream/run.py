@@ -113,9 +113,16 @@ class _Dream:
         found = ", ".join([f"{added} from {count(read, 'exchange')}", *changes]) if read or changes else "nothing new"
         if self.dry_run:
             return f"A dry run, which stored nothing, finds {found}."
-        meter = model.meter
-        cost = f"{meter.tokens:,} of {meter.cap:,} tokens used" if model or meter.tokens else "no language model"
-        return f"Dream {'finished' if status == 'ok' else 'had errors'}: {found} ({cost})."
+        return f"Dream {'finished' if status == 'ok' else 'had errors'}: {found} ({_use_of(model)})."
+
+
+def _use_of(model: LanguageModel) -> str:
+    cost = f"{model.meter.tokens:,} of {model.meter.cap:,} tokens used"
+    if model:
+        return cost
+    if model.failures:
+        return "the language model failed" + (f"; {cost}" if model.meter.tokens else "")
+    return "the language model was not used" if model.skipped else "no language model"
 
 
 def _ingest(ingest: Ingest, phase: Phase) -> None:
