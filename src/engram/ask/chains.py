@@ -112,6 +112,7 @@ def _with_states(terms: list[Term], start: Term, subject: str) -> tuple[list[Ter
     result = []
     for place, term in enumerate(terms):
         describes = any(each.kind == "name" or each.value in (GATE, PROPOSAL) for each in terms[place + 1 : place + 2])
+        describes = describes and bool(place) and terms[place - 1].kind != "wh"
         if term.kind != "state":
             result.append(term)
         elif is_yes_or_no(terms) or (len(states) > 1 and not asked_for - {"successor"}):

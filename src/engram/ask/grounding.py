@@ -22,7 +22,9 @@ _EVERYDAY = frozenset(
     "and/or engram github decision decisions file files code".split()
 )
 # Where a lower-case word stands for a person: before what people do, or last after "by", "ask" or "and".
-_ACTS = re.compile(r"\s+(?:knows|wrote|chairs|leads|owns|merges|approves|reviews|maintains|(?:may|can|should) \w+)\b")
+_VERBS = "know|chair|lead|own|merge|approve|review|maintain"
+_ACTS = re.compile(rf"\s+(?:(?:{_VERBS})s|wrote|(?:may|can|should) \w+)\b")
+_ACT_TOGETHER = re.compile(rf"\s+(?:{_VERBS}|are|both)\b")
 _LEADS_TO_A_PERSON = re.compile(r"(?:\b(?:by|ask|contact|then|and|is|are)|,)\s+[*`]*$")
 _ENDS_A_NAME = re.compile(r"[*`]*(?:[.,;]|\s+and\b|\s*$)")
 
@@ -82,6 +84,8 @@ def _is_everyday(word: str) -> bool:
 
 def _stands_for_a_person(wording: str, found: re.Match[str]) -> bool:
     if _ACTS.match(wording, found.end()):
+        return True
+    if wording[: found.start()].endswith(" and ") and _ACT_TOGETHER.match(wording, found.end()):
         return True
     is_inflected = found[0].endswith(("ed", "ing", "ly", "ive", "able", "ant", "ent"))
     is_last = _LEADS_TO_A_PERSON.search(wording[: found.start()]) and _ENDS_A_NAME.match(wording, found.end())

@@ -60,7 +60,8 @@ def _read(inquiry: Inquiry, question: str, descriptions: Mapping[str, str], name
         call = caller.call()
     except NotUnderstood as error:
         is_governance = any(term.kind in ("noun", "missing") and term.value != PERSON for term in terms)
-        refusal = refusal if refusal and (is_governance or types - {PATH, PERSON}) and PATH not in types else error
+        is_governance = is_governance or bool(types - {PATH, PERSON}) or bool(refusal and refusal.near_matches)
+        refusal = refusal if refusal and is_governance and PATH not in types else error
     if not (call or chain or types - {PATH} or any(term.is_cue for term in terms)):
         call = search(question, "find")
     if found := call or chain:

@@ -67,9 +67,7 @@ def evaluate(session: Session, data: str | None) -> Answer:
             "model with retrieval": lambda each: model_is_right(each, passages.best(each.question, _PASSAGES)),
         }
     rows = [_score(session, name, method, questions) for name, method in methods.items()]
-    notes = [
-        f"Retrieval counts as right if its best {_PASSAGES} passages hold the whole key, which no reader can beat."
-    ]
+    notes = [f"Retrieval counts as right if its best {_PASSAGES} passages hold the whole key; it cannot decline."]
     notes += model.notes if model else [*model.notes, "No language model is configured, so none was compared."]
     if failures:
         notes.append(f"{count(len(failures), 'request')} to the model failed, and count as wrong: {failures[0]}.")

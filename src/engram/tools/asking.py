@@ -52,7 +52,7 @@ def _recall(session: Session, call: Call, as_of: str | None, limit: int) -> Answ
 def _run(session: Session, call: Call, as_of: str | None, limit: int) -> Answer:
     tool = tools_of(type(session)).get(call.tool)
     # The plan may come from a team's server.
-    if tool is None or tool.effect != "read" or tool.local:
+    if tool is None or tool.effect != "read" or tool.local or tool.name == "ask":
         raise BadInput(f"'{shorten(call.tool, 40)}' is no tool for a question here: upgrade Engram")
     options: dict[str, Any] = {"until" if call.tool == "recall" else "as_of": as_of}
     if "limit" in tool.parameters and call.tool != "approvers":

@@ -181,6 +181,11 @@ def tools_of(session_type: type[Session]) -> dict[str, Tool]:
     return {found.name: found for member in members if isinstance(found := getattr(member, "tool", None), Tool)}
 
 
+def columns_of(session_type: type[Session], tool: Tool, answer: Answer) -> tuple[str, ...]:
+    """`ask` gives the rows of another tool, which it names in `totals`."""
+    return (tools_of(session_type).get(answer.totals.get("tool") or "", tool) if tool.name == "ask" else tool).columns
+
+
 def _parameter(declared: inspect.Parameter, help_text: str) -> Parameter:
     annotation = declared.annotation
     if typing.get_origin(annotation) in (types.UnionType, typing.Union):

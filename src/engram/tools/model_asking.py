@@ -10,6 +10,7 @@ from engram.ask.grounding import ungrounded
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
 from engram.core.text import printable, shorten, some_of
+from engram.history.roster import everyone
 from engram.models.language import LanguageModel, ModelFailure, ModelTool
 from engram.tools.asking import planned_answer, with_totals
 from engram.tools.catalogue import REQUIRED, Tool, tools_of
@@ -54,8 +55,7 @@ def worded_answer(session: Session, question: str, plain: Answer, as_of: str | N
         return _plain(plain, str(error).rstrip("."))
     if not loop.found or not wording or NO_EVIDENCE in wording.upper():
         return _plain(plain, f"{model.answered_by} found no evidence")
-    people = {row["person"] for row in tools_of(type(session))["people"].call(confined, {}).rows}
-    if strays := ungrounded(wording, loop.evidence(question), people):
+    if strays := ungrounded(wording, loop.evidence(question), _handles(confined)):
         return _plain(plain, f"{model.answered_by} wrote {some_of([shorten(each, 40) for each in strays])}, in no row")
     answer = _joined(loop.found)
     answer.summary = " ".join(printable(wording).split())
@@ -127,6 +127,12 @@ def _schema(tool: Tool) -> dict[str, Any]:
         "properties": {each.name: {"type": "array", "items": text} if each.is_list else text for each in subjects},
         "required": [each.name for each in subjects if each.default is REQUIRED],
     }
+
+
+def _handles(session: Session) -> set[str]:
+    if session.team_server:
+        return {row["person"] for row in tools_of(type(session))["people"].call(session, {}).rows}
+    return {row["person"] for row in everyone(session.inquire())}
 
 
 def _plain(plain: Answer, reason: str) -> Answer:

@@ -16,6 +16,7 @@ from engram.interfaces.cli import agents, dreaming, drifting, interviewing, reca
 from engram.interfaces.cli.commands import Command, choose, general_help, tool_commands
 from engram.interfaces.cli.output import prepare, show
 from engram.interfaces.cli.progress import ProgressLine
+from engram.tools.catalogue import columns_of
 
 _INTERRUPTED = 130
 
@@ -73,7 +74,7 @@ def _dispatch(words: list[str]) -> int:
     progress = ProgressLine(sys.stderr)
     with Engram(given.db, given.project, progress=progress) as engram:
         try:
-            if command.tool and command.tool.graph:
+            if command.tool and (command.tool.graph or command.words == "ask"):
                 _start_engine_early(engram)
                 prepare(as_json=given.json)
             result = command.run(engram, given)
@@ -83,7 +84,8 @@ def _dispatch(words: list[str]) -> int:
             progress.clear()
     if not isinstance(result, Answer):
         return result
-    show(result, command.tool.columns if command.tool else (), as_json=given.json, explain=given.explain)
+    columns = columns_of(Engram, command.tool, result) if command.tool else ()
+    show(result, columns, as_json=given.json, explain=given.explain)
     return 1 if command.words == "doctor" and result.totals["failed"] else 0
 
 

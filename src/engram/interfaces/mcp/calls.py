@@ -10,7 +10,7 @@ from engram.core.errors import BadInput
 from engram.core.text import listing
 from engram.interfaces.mcp.offers import Offer
 from engram.memory.budget import as_text, check_budget
-from engram.tools.catalogue import Tool
+from engram.tools.catalogue import Tool, columns_of
 from engram.tools.compact import compact_text
 
 _DEFAULT_BUDGET = 1500
@@ -40,7 +40,7 @@ def _as_text(tool: Tool, answer: Answer, budget: int) -> str:
     if tool.name == "brief":
         return printed(answer)
     own = {"recall": as_text, "show": as_text, "brief": printed}.get(tool.name)
-    return own(answer) if own else compact_text(answer, tool.columns, budget)
+    return own(answer) if own else compact_text(answer, columns_of(Engram, tool, answer), budget)
 
 
 def _tool_named(offered: dict[str, Offer], name: str, view: Any) -> Tool:
