@@ -73,7 +73,7 @@ def test_visitors_spend_no_tokens(shop, model):
         ("The expert is @ada, who wrote KEP-7.", []),
         ("ada and mallory know it.", ["mallory"]),
         ("mallory knows it.", ["mallory"]),
-        ("Talk to Grace Hopper.", ["Talk", "Grace", "Hopper"]),
+        ("Talk to Grace Hopper.", ["Grace", "Hopper"]),
         ("It is what ben says.", ["ben"]),
         ("ada made twelve changes, or 120, for KEP-8.", ["twelve", "120", "KEP-8"]),
         ("ada knows ices.py.", ["ices.py"]),

@@ -73,7 +73,7 @@ def head_of(terms: list[Term]) -> Head:
     last = first
     # In "the KEP's owning SIG" and "KEP status" the last noun is the one asked for, but not in "which SIG chairs".
     for place in range(first + 1, len(rest)):
-        if rest[place].kind in ("noun", "role") and not (certain and type_of(rest[place]) == PERSON):
+        if rest[place].kind in ("noun", "role") and not (certain and rest[place].value == "leader"):
             last = place
         elif rest[place].words not in ("s", "owning", "participating") and rest[place].kind != "name":
             break
@@ -127,7 +127,7 @@ def _marker(terms: list[Term]) -> Term | None:
         after = terms[place + 1] if place + 1 < len(terms) else None
         starts = before is None or before.kind == "break" or before.words in ("and", "then", "please", "you", "so")
         if term.kind == "wh":
-            is_relative = before and (before.kind in ("noun", "role", "name") or before.words in ("those", "one"))
+            is_relative = before and (before.kind in ("noun", "role", "name") or before.words in ("those", "one", "or"))
             is_asked = after and after.kind in ("noun", "role") and term.words in ("which", "what")
             is_nested = term.words.endswith("ever") or (before and before.words in ("of", "on", "for") and not is_asked)
             is_first = not markers and (term.value or starts) and not _has_noun(terms[:place])
@@ -169,11 +169,17 @@ def _without_lead_in(clause: list[Term]) -> list[Term]:
     """In "I'd like to thank whoever…" and "I need to ping the chairs…", the speaker's own verb is not asked about."""
     if not any(term.words in _SPEAKERS for term in clause[:2]):
         return clause
-    end = next((place for place, term in enumerate(clause) if term.kind in ("name", "noun", "role", "wh")), 0)
-    own = [place for place in range(1, end) if clause[place].kind in ("unknown", "verb")]
-    acts = [place for place in own if clause[place - 1].words in ("to", "m", "am", "re")]
-    left_out = own if clause[end].kind == "wh" or (acts and clause[end].kind == "name") else acts
-    return [term for place, term in enumerate(clause) if place not in left_out]
+    first = next((place for place, term in enumerate(clause) if term.kind in ("name", "noun", "role", "wh")), 0)
+    end = next((place for place, term in enumerate(clause) if term.kind in ("noun", "role", "wh")), first)
+    kept = []
+    for place, term in enumerate(clause[:end]):
+        is_act = clause[place - 1].words in ("to", "m", "am", "re")
+        # "The salary of" and "the former chairs" are part of what is asked.
+        qualifies = clause[place + 1].words == "of" or (place + 1 == end and clause[end].kind != "wh")
+        is_own = term.kind == "unknown" or (term.kind == "verb" and place < first)
+        if not is_own or (not is_act and (qualifies or _narrows([term]))):
+            kept.append(term)
+    return kept + clause[end:]
 
 
 def _without_errand(clause: list[Term]) -> list[Term]:

@@ -71,7 +71,8 @@ class Search:
             yield relations.GATES_OF_PROPOSAL
         if at == PROPOSAL and (TEAM in self._nouns or any(cue.value in ("chair", "lead") for cue in waiting)):
             yield relations.OWNER
-        if at == TEAM and self._nouns & {PROPOSAL, GATE}:
+        asks_for_many = any(term.kind == "noun" and term.value != TEAM and term.words[-1] == "s" for term in self.terms)
+        if at == TEAM and self._nouns & {PROPOSAL, GATE} and (asks_for_many or self.start.value in (TEAM, PERSON)):
             yield relations.OWNED
         if at == PERSON == self.start.value and PROPOSAL in self._nouns:
             pairs = list(pairwise(self.terms))
@@ -86,7 +87,8 @@ class Search:
         cost = 0.0
         for one, other in pairwise(sorted(cues, key=lambda cue: cue.start)):
             between = [term for term in self.terms if one.end <= term.start < other.start]
-            if not any(term.words in ("and", "or", ",", "?", "as well") for term in between):
+            joints = ("and", "or", "as well") if _repeats(one, cues) else ("and", "or", "as well", ",", "?")
+            if not any(term.words in joints for term in between):
                 return None
             cost += _SIDE_BY_SIDE * any(term.kind in ("name", "noun") for term in between)
         return cost

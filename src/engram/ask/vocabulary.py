@@ -15,7 +15,7 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
     ("noun", GATE, r"(?:feature ?)?(?:gate|flag|toggle|switch)(?:e?s)?|fgs?"),
     ("noun", GATE, r"gated (?:behind|by)(?= what)"),
     ("noun", PROPOSAL, r"keps?|adrs?|(?:kubernetes )?(?:enhancement |design )?proposals?|enhancements?|features"
-        r"|(?:architectur(?:e|al) )?decision records?|design (?:doc|document)s?|rfcs?"),
+        r"|(?:architectur(?:e|al) )?decision records?|designs?(?: (?:doc|document)s?)?|rfcs?"),
     ("noun", TEAM, r"sigs?|wgs?|teams?|(?:special interest |working |user |community )?groups?|committees?"),
     ("noun", PERSON, r"people|persons?|folks|individuals?|humans?|users?|contributors?|engineers?|developers?"
         r"|maintainers(?= (?:approved|signed|wrote|authored|chair))"
@@ -25,7 +25,7 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
         rf"|c[ao]me up with|put (?:together|forward)|(?<=who ){_BE} behind|(?<=people )behind|(?<=person )behind"
         r"|(?<=whose )(?:kep|adr|proposal) is"),
     ("verb", "origin", r"(?:introduc|defin|declar|propos|creat|describ|originat)(?:e|es|ed|ing)|specif(?:y|ies|ied)"
-        r"|(?:add|submitt?|design|develop)(?:s|ed|ing)?|br(?:ings?|ought)(?: in)?|filed"),
+        r"|(?:add|submitt?|develop)(?:s|ed|ing)?|designed|br(?:ings?|ought)(?: in)?|filed"),
     ("role", "approve", r"approvers?|approvals?(?: rights?| authority| powers?)?|sign ?offs?(?! on)|signers?|blessing"),
     ("verb", "approve", r"approv(?:e|es|ed|ing)|sign(?:s|ed|ing)?(?: it)? off|green ?l(?:ight(?:s|ed)?|it)"
         r"|ok(?:ay)?(?:ed| d)|bless(?:es|ed)?|go ahead|ratif(?:y|ied)|authori[sz]e[sd]?|thumbs up"),
@@ -33,7 +33,7 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
     ("verb", "chair", r"(?:co ?)?chair(?:ed|ing)|presid(?:e|es|ed|ing)|head(?:s|ed|ing)?(?: up)?|at the helm|gavel"),
     ("role", "lead", rf"{_TECH} ?lead(?:s|ers?|ership)?(?: (?:role|position)s?)?|tls?|{_TECH} direction"),
     ("verb", "lead", rf"{_TECH}(?:ly)? (?:leads?|led|leading)|(?:leads?|led) technically"
-        rf"|(?:leads? (?:, )?)?on the {_TECH} side"),
+        rf"|(?:leads? (?:, )?)?(?:on )?the {_TECH} side"),
     ("role", "leader", r"leaders?|leadership(?: (?:role|position)s?)?|(?<=the )leads|(?<=sig )leads"),
     ("verb", "leader", r"(?:co )?(?:leads?|led|leading)|runs?|running"),
     ("verb", "own", r"(?:lives?|resides?|sits?|housed) (?:in|with|within)|(?<=_ )lives?"),
@@ -47,7 +47,8 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
     ("verb", "participate", r"(?:participat|collaborat|involv)(?:e|es|ed|ing)|(?:takes?|taking|took) part"
         r"|contribut(?:e|es|ing)|help(?:s|ing)? (?:out )?(?:with|on)(?= kep)"),
     ("role", "successor", r"successors?|replacements?|newer(?: one)?|(?<=the )new (?:one|(?=kep|adr|proposal))"
-        r"|follow (?:up|on)|(?<=the )(?:superseding|replacing)|came after|in favou?r of|in its place"),
+        r"|follow (?:up|on)|(?<=the )(?:superseding|replacing)|came after|(?:(?:retired|dropped|abandoned|withdrawn"
+        r"|deprecated) )?in favou?r of|in its place"),
     ("verb", "successor", r"instead of(?= _)|moved to(?= [?.]|$)"),
     ("role", "predecessor", r"predecessors?|forerunners?|precursors?|came before|preceded|(?:older|earlier)(?= (?:kep"
         r"|adr|proposal|one))"),
@@ -78,12 +79,14 @@ _MEANINGS: list[tuple[Kind, str, str]] = [
         r"|(?:including |counting |from )(?:the )?parent (?:owners(?: files)?|folders|directories|dirs)"
         r"|kep ya?ml|sigs ya?ml|owners files?|git ?hub (?:handle|id|login|username|name)s?|a lot|in advance"
         r"|(?:turned|switched) on|on (?:record|file)|so far|as well|let me know|no longer current|help me"
-        r"|(?:or )?something else|turn(?:ing)? on|(?:sig|team) wise|originally(?= (?:propos|wrote|writ|author|intro))"
+        r"|(?:or )?something else|turn(?:ing)? on|wise|originally(?= (?:propos|wrote|writ|author|intro))"
         r"|(?:under|in) (?:its |the )?(?:replaces|superseded by) field|if any|at least one|one or more|by name"
         r"|get in touch|heads up|good (?:morning|afternoon|evening)|any (?:idea|chance)|no (?:rush|hurry)|if possible"
         r"|original(?= (?:author|writer))|latest(?= (?:stage|status|state|maturity))|(?:the )?work of"
         r"|(?:later|since|then)(?= (?:been |got )?(?:replac|super))|when(?= (?:it|its|the)\b.* (?:replac|super))"
         r"|(?:with|about|for) (?:a )?(?:problems?|bugs?|issues?|concerns?)(?= (?:in|with|about|on)\b)"
+        r"|(?:responsible for|in charge of)(?= (?:approv|writ|author|chair|sign|lead)\w*ing)"
+        r"|first(?= (?:introduc|defin|propos|add|appear))|(?<=approve )(?:changes|updates|edits)|(?<=chair )level"
         r"|pull up|dig up|figure out|work out|track down|point me|walk me|happen to|keep track"),
 ]  # fmt: skip
 
@@ -118,7 +121,7 @@ false actively formal designate appointed acting sitting serving present existin
 everything entirety bear bears assign attribute attributed place spot post duty duties capacity hat wear wears text read
 understand cares advanced attained achieved moved reads tagged labelled labeled flagged classified considered supposed
 meant expected happens turns stands ended wound arrived debut debuted handy useful rundown breakdown recap lookup query
-dear assistant engram sec
+dear assistant engram sec mean means meaning hide hides hidden github talk speak contact
 """
 FILLERS = frozenset(_FILLERS.split())
 _FILLER_STEMS = frozenset(stem(word) for word in FILLERS if len(word) > 3)
