@@ -12,7 +12,7 @@ from engram.graph.fork import fork
 from tests.support.command import column
 from tests.support.falkordb import PASSWORD, Server, wait_for
 from tests.support.graphs import contents
-from tests.support.repository import ADA, BEN, CY
+from tests.support.repository import ADA, BEN, CY, DEE
 
 
 def of_kind(answer, kind):
@@ -176,3 +176,11 @@ def test_the_handover_spreads_modules_and_lists_the_edits(engram, repository):
     assert "<b>" not in document
     rule = of_kind(engram.what_if_leave("ada"), "rule")["d/OWNERS"]
     assert rule["effect"] == "no active approver; ben can from a rule above"
+
+
+def test_a_departure_never_raises_the_bus_factor(engram, repository):
+    for person, modules in {ADA: 4, BEN: 1, CY: 1, DEE: 1}.items():
+        repository.commit({f"src/{person[:2]}{number}.py": "1" for number in range(modules)}, by=person)
+    engram.build([repository], offline=True)
+    totals = engram.what_if_leave("ada").totals
+    assert (totals["bus_factor_before"], totals["bus_factor"]) == (1, 0)

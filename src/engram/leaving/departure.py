@@ -57,7 +57,7 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
         "meter": lost.meter,
         "people": leavers,
         "bus_factor_before": len(before.key_people()),
-        "bus_factor": len(after.key_people()),
+        "bus_factor": len(before.key_people(gone=leavers)),
         "one_person": sum(len(row["after"]) == 1 for row in modules),
         "nobody": sum(not row["after"] for row in modules),
         "best_knower": len(leads),

@@ -93,10 +93,11 @@ class Survey(NamedTuple):
                 shares[person] += module.weight * score / known
         return dict(sorted(shares.items(), key=lambda item: (-item[1], item[0])))
 
-    def key_people(self) -> list[Row]:
-        """The fewest active people who hold more than half of what the active people know."""
+    def key_people(self, gone: Collection[str] = ()) -> list[Row]:
+        """The fewest active people who, with those `gone`, hold more than half of what the active people know."""
         shares = {person: share for person, share in self.shares().items() if person in self.presence.active}
-        total, held, people = sum(shares.values()), 0.0, []
+        total, people = sum(shares.values()), []
+        held = sum(shares.pop(person, 0.0) for person in gone)
         for person, share in shares.items():
             if held <= total / 2:
                 held += share
