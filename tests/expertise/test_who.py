@@ -80,3 +80,10 @@ def test_find_and_projects_take_a_date(engram, repository):
     assert column(engram.find("pay"), "label") == ["File", "Change"]
     assert engram.find("pay", as_of="2024-01-02").status == "no_evidence"
     assert column(engram.projects(as_of="2024-01-02"), "changes") == [1]
+
+
+def test_a_path_may_be_typed_as_another_system_spells_it(engram, repository):
+    repository.commit(["src/cafe\u0301.py", "src/th\u00e9.py"])
+    engram.build([repository], offline=True)
+    for typed in ("src/caf\u00e9.py", "src/the\u0301.py", "src\\th\u00e9.py"):
+        assert [row["person"] for row in engram.who(typed).rows] == ["ada"]

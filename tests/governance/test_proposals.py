@@ -148,6 +148,33 @@ def test_adrs_supersede_each_other(engram, repository):
     assert engram.stale_decisions().status == "no_evidence"
 
 
+@pytest.mark.parametrize(
+    ("written", "status"),
+    [
+        ("## Status\n\n~~Accepted~~ Deprecated", "deprecated"),
+        ("## Status\n\n~~Proposed~~\n\nRejected", "rejected"),
+        ("## Status\n\nProposed 2020-01-01\n\nAccepted 2020-02-01\n\nSupersedes 1 since 2020-03-01", "accepted"),
+        ("## Status\n\n- 2021-05-01 Deprecated\n- 2020-02-01 Accepted", "deprecated"),
+        ("## Status\n\nAccepted\n\nRejected at first, on 2020-01-01", "accepted"),
+        ("## Status\n\nNot accepted", "rejected"),
+        ("## Status\n\nAccepted\n\nSuperseded by\n[4. Y](0004-y.md)", "superseded"),
+        ("| Status | Date |\n|---|---|\n| Accepted | 2020 |", "accepted"),
+        ("| Status | Accepted |\n|---|---|\n| Date | 2020 |", "accepted"),
+        ("## 1. Status\n\nRejected", "rejected"),
+        ("## Status: Accepted", "accepted"),
+    ],
+)
+def test_an_adrs_status_as_people_write_it(written, status):
+    assert read_adr("adr/0003-x.md", f"# X\n\n{written}\n").status == status
+
+
+def test_a_terse_decision_is_quoted_rather_than_its_context(engram, repository):
+    text = "# 1. Builds\n\n## Status\n\nAccepted\n\n## Context\n\nOur builds are slow and everyone is unhappy.\n\n"
+    repository.commit({"docs/architecture/0001-builds.md": f"{text}## Decision\n\nUse Bazel.\n"})
+    engram.build([repository], offline=True)
+    assert [row["quote"] for row in engram.why("bazel").rows] == ["Use Bazel."]
+
+
 def test_an_adr_that_is_replaced_in_part_still_holds():
     read = read_adr("adr/0003-x.md", "# X\n\n* Status: Partly superseded by [4](0004-y.md)\n")
     assert (read.status, read.replaced_by) == ("partly superseded", [])

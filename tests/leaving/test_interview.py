@@ -117,6 +117,11 @@ def test_a_refused_answer_is_a_draft_that_only_the_owner_sees(shop):
     assert shop.interview("ada").rows[0] == question
 
 
+def test_private_text_is_no_part_of_an_answer(shop):
+    key = shop.interview("ada").rows[0]["id"]
+    assert shop.answer(key, f"{GOOD} <private>Ben broke it.</private>").rows[0]["text"] == GOOD
+
+
 @pytest.mark.parametrize("key", ["nonsense", "ada-00000000", "nobody-00000000"])
 def test_an_unknown_question_is_bad_input(shop, key):
     with pytest.raises(BadInput):
@@ -130,6 +135,7 @@ def test_an_unknown_question_is_bad_input(shop, key):
         ("Floats drifted badly during audits, so payouts stalled for two long weeks.", True),
         ("- - - ... !!! floats drifted * * * * * * *", False),
         ("blah " * 30, False),
+        ("1 2 3 4 5 6 7 8 9 10 11 12 13", False),
         ("Yes we do store all of the amounts as integer cents instead of floats, really.", False),
         ("We store amounts as integer cents since auditors found floats drifting across nightly ledgers.", True),
         ("浮点数在夜间对账时会产生误差，导致财务无法付款，所以我们改用整数。", True),

@@ -1,6 +1,6 @@
 import pytest
 
-from engram.core.redaction import redact
+from engram.core.redaction import redact, without_private
 
 # Put together here, so that no scanner takes this file for a leak.
 VALUE = "Zq7" * 12
@@ -14,6 +14,7 @@ VALUE = "Zq7" * 12
         "git clone https://0{}@example.com/acme/shop",
         "https://example.com/a?access_token={}&page=2",
         "curl -s -u admin:{} https://example.com",
+        "mysql -u root -p{} shop",
         "Authorization: token {}",
         "my password is {}",
         "AccountName=shop;AccountKey={}==;",
@@ -33,6 +34,7 @@ def test_a_secret_goes_and_the_rest_stays(text):
     [
         "The password is required, and the token is base64-encoded.",
         "token: required",
+        "mysql -u root -p shop && mkdir -p backups",
         "curl -u admin:$PASSWORD https://example.com",
         "git@github.com:acme/shop.git and react@18.2.0",
         "See task_test_runner_configuration and msg.send()",
@@ -40,3 +42,7 @@ def test_a_secret_goes_and_the_rest_stays(text):
 )
 def test_prose_and_code_stay(text):
     assert redact(text) == text
+
+
+def test_a_private_tag_may_have_attributes_and_a_placeholder_is_no_tag():
+    assert without_private('a <private reason="hr">b</private> <private key> c') == "a  <private key> c"

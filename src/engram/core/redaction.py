@@ -6,6 +6,7 @@ ADDRESS = "[address]"
 SECRET = "[secret]"
 
 _PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\Z)"
+_PRIVATE_TAG = r"(?i)(</?private(?:\s{1,9}\w{1,40}=(?:\"[^\"<>]{0,200}\"|'[^'<>]{0,200}')){0,9}\s{0,9}>)"
 
 # Each rule is (hints, pattern, replacement). A pattern runs only on the lines in which a hint occurs, in any
 # case, which keeps the common case to a few substring searches.
@@ -14,6 +15,7 @@ _RULES: tuple[tuple[tuple[str, ...], str, str], ...] = (
     # A long name with no password is a token.
     (("@",), r"(https?://)(?=[a-z]*\d)\w{20,300}@", rf"\1{SECRET}@"),
     (("curl ",), r"(\bcurl [^\n]{0,300}?(?<= )(?:-u|--user) [\"']?[^\s:]{1,100}:)(?![$<{])[^\s\"']+", rf"\1{SECRET}"),
+    (("mysql",), r"(\bmysql(?:dump|admin)? [^\n|;&]{0,300}?(?<= )-p[\"']?)(?![$<{])[^\s\"']{4,}", rf"\1{SECRET}"),
     (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "k_live_", "k_test_", "xox", "akia",
          "asia", "aiza", "hf_", "npm_", "pypi-", "eyj", "gsk_", "xai-", "whsec_", "sg."),
@@ -74,7 +76,7 @@ def redact(text: str) -> str:
 def without_private(text: str) -> str:
     """The text without what lies between `<private>` tags, which may nest. One left open hides the rest."""
     kept, depth = [], 0
-    for position, piece in enumerate(re.split(r"(?i)(</?private\s{0,9}>)", text)):
+    for position, piece in enumerate(re.split(_PRIVATE_TAG, text)):
         if position % 2:
             depth = max(0, depth - 1) if piece.startswith("</") else depth + 1
         elif not depth:

@@ -4,7 +4,9 @@ A setting named `bots` is read from `ENGRAM_BOTS`, then from `bots` in `config.t
 """
 
 import codecs
+import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +51,12 @@ def text(name: str, default: str = "") -> str:
 
 def number(name: str, default: float) -> float:
     value = _lookup(name)
-    try:
-        return default if value is None else float(value)
-    except (TypeError, ValueError):
-        raise BadInput(f"the setting {_spellings(name)} must be a number, not '{value}'") from None
+    if value is None:
+        return default
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(found := float(value)):
+            return found
+    raise BadInput(f"the setting {_spellings(name)} must be a number, not '{value}'")
 
 
 def flag(name: str, default: bool = False) -> bool:

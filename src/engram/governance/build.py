@@ -9,7 +9,7 @@ from engram.history.topics import HISTORY
 from engram.threads.topics import THREADS
 
 # Raise it when the same files or posts would be read differently, so that the next build does so.
-_METHOD = "1"
+_METHOD = "2"
 _MOST_NOTES = 5
 
 _LIKELY_PATH = """(path LIKE '%OWNERS' OR path IN ('OWNERS_ALIASES', 'sigs.yaml') OR path LIKE '%/kep.yaml'

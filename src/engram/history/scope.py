@@ -2,6 +2,7 @@
 
 import difflib
 import posixpath
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -109,6 +110,17 @@ def show(inquiry: Inquiry, repository: str, path: str) -> str:
 
 def find_scope(inquiry: Inquiry, text: str) -> Scope | Unresolved:
     """By exact path, by a path the file had at another time, or by a fragment that fits only one."""
+    found = _find_as_spelled(inquiry, text)
+    if isinstance(found, Unresolved):
+        # Windows writes backslashes, and macOS may keep an accent apart from its letter.
+        for form in ("NFC", "NFD"):
+            spelling = unicodedata.normalize(form, text.replace("\\", "/"))
+            if spelling != text and isinstance(other := _find_as_spelled(inquiry, spelling), Scope):
+                return other
+    return found
+
+
+def _find_as_spelled(inquiry: Inquiry, text: str) -> Scope | Unresolved:
     repositories, path = split_path(inquiry, text)
     files = inquiry.rows(
         _FILES_AT, folders=[path_id(each, posixpath.dirname(path)) for each in repositories], path=path

@@ -34,7 +34,7 @@ def refusal(asked: str, text: str) -> str | None:
         return f"it has {length} of the {FEWEST_WORDS} words that an answer needs"
     own = _terms(text)
     new = own - _terms(asked)
-    if len(own) < _FEWEST_TERMS:
+    if sum(not term.isdigit() for term in own) < _FEWEST_TERMS:
         return "it says too little: it is filler, or the same few words over again"
     if len(new) < _ENOUGH_NEW_TERMS and len(new) <= (1 - _MOST_REPEATED) * len(own):
         return "it mostly repeats the question"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
-from engram.core.redaction import redact
+from engram.core.redaction import redact, without_private
 from engram.core.text import listing, shorten
 from engram.decisions import lookup
 from engram.graph.inquiry import Inquiry
@@ -99,7 +99,7 @@ def _take(store: Store, project_id: int, interview: Interview, subject: str, tex
     key = question_id(interview.handle, subject)
     if len(text) > LONGEST_ANSWER:
         raise BadInput(f"the answer to {key} is over {LONGEST_ANSWER:,} characters: put it in a doc, and sum it up")
-    text = redact(text.replace("\r\n", "\n").strip().encode(errors="replace").decode())
+    text = redact(without_private(text).replace("\r\n", "\n").strip().encode(errors="replace").decode())
     earlier = record.stored_answer(store, interview.person_id, subject)
     answer = earlier or _blank_answer(project_id, interview, subject)
     row = {"id": key, "accepted": True, "contradicts": False, "reason": None, "text": text}

@@ -6,11 +6,11 @@ import re
 from engram.sources.bounded_yaml import Mapping, Unreadable, load, texts
 from engram.sources.handles import handles_in
 from engram.sources.proposals.markdown import sections, split_front_matter
-from engram.sources.proposals.records import ADR, UNKNOWN, WrittenProposal, status_of
+from engram.sources.proposals.records import ADR, UNKNOWN, USUAL, WrittenProposal, status_of
 
 _PATH = re.compile(
     r"(?i)(?:^|/)(?:\.?adrs?|(?:[\w-]+[-_])?decisions|[\w-]*decision[-_](?:records?|log))/(?:[^/]+/)?"
-    r"(?:adr[-_]?)?\d+[^/]*\.(?:md|markdown)$|(?:^|/)adr[-_]?\d+[^/]*\.md$"
+    r"(?:adr[-_]?)?\d+[^/]*\.(?:md|markdown)$|(?:^|/)(?:adr[-_]?\d+|architecture/0\d{3}-)[^/]*\.md$"
 )
 _NOT_A_RECORD = re.compile(
     r"(?i)(?:^|/)(?:testdata|tests?|fixtures|vendor|node_modules)/|/(?:adr[-_]?)?\d+[-_](?:adr[-_])?template\.md$"
@@ -19,6 +19,9 @@ _FIELD = re.compile(r"(?m)^[ \t*|+-]{0,8}([A-Za-z][A-Za-z -]{3,20}?)[* ]{0,3}[:|
 _NUMBERING = re.compile(r"(?i)^\[?(?:adr[-_ #]*\d+\]?[.:]?|\d+[.:]|0\d+|\d+ [-–—])[\s:–—-]*")
 _REPLACEMENT = re.compile(r"(?i)\b(?:(super[sc]eded|replaced)[- ]by|super[sc]edes|replaces)\b([^\n]*)")
 _REFERENCE = re.compile(r"(?i)\]\(([^)\s]+)\)|\badr[-_ #]*(\d+)|^[\s:*\[#]*(\d+)\b")
+_STRUCK_OUT = re.compile(r"~~[^~\n]*~~|<(?:s|del)>[^<\n]*</(?:s|del)>")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TABLE = re.compile(r"(?m)^(\|.*)\n\|[ :|-]+\n(\|.*)$")
 _DECIDERS = ("deciders", "decision-makers", "decision makers", "approvers", "approved by")
 
 
@@ -32,19 +35,21 @@ def read_adr(path: str, text: str) -> WrittenProposal:
     parts = sections(body)
     opening = "\n".join(part.text for part in parts[:2])
     fields = {key.lower(): value.strip(" |") for key, value in reversed(_FIELD.findall(opening))}
+    fields |= _table_columns(opening)
     fields |= _front_matter_fields(front_matter)
-    by_heading = {part.heading.lower(): part.text.strip() for part in reversed(parts)}
-    status = fields.get("status") or by_heading.get("status", "")
+    by_heading = {part.name: part.text.strip() for part in reversed(parts)}
+    in_heading = next((each.removeprefix("status:") for each in by_heading if each.startswith("status:")), "")
+    status = _STRUCK_OUT.sub("", fields.get("status") or by_heading.get("status") or in_heading).strip()
     if not status and not any("decision" in heading for heading in by_heading):
         raise Unreadable("it has neither a status nor a decision")
     name = posixpath.basename(path)
     number = re.match(r"(?i)(?:adr[-_]?)?(?!\d{4}-\d\d-\d\d)([0-9]{1,6})(?!\d)", name)
-    title = fields.get("title") or next((part.heading for part in parts[1:2] if part.heading.lower() != "status"), "")
+    title = fields.get("title") or next((part.heading for part in parts[1:2] if part.name != "status"), "")
     proposal = WrittenProposal(
         kind=ADR,
         number=int(number[1]) if number else None,
         title=_NUMBERING.sub("", title) or posixpath.splitext(name)[0],
-        status=status_of(status.partition("\n")[0]),
+        status=_latest_status(status),
         authors=_handles(fields, ("author", "authors")),
         approvers=_handles(fields, _DECIDERS),
     )
@@ -53,8 +58,32 @@ def read_adr(path: str, text: str) -> WrittenProposal:
     return proposal
 
 
+def _latest_status(text: str) -> str:
+    """The first line's, unless the lines are a dated log of statuses."""
+    lines = text.split("\n")
+    if _DATE.search(lines[0]):
+        # "Supersedes 3" is spelled much like "superseded", and is no status.
+        entries = (line for line in lines if not re.search(r"(?i)super[sc]edes|replaces", line))
+        dated = [(found[0], status_of(line)) for line in entries if (found := _DATE.search(line))]
+        if log := [entry for entry in dated if entry[1] in USUAL]:
+            return max(reversed(log), key=lambda entry: entry[0])[1]
+    return status_of(lines[0])
+
+
+def _table_columns(text: str) -> dict[str, str]:
+    """The fields of a table with `Status` as a column's heading, and the values in the row below."""
+    for table in _TABLE.findall(text):
+        keys, values = ([cell.strip(" *") for cell in row.strip(" |").split("|")] for row in table)
+        columns = dict(zip(map(str.lower, keys), values, strict=False))
+        # In a table of a field a row, the first row may be `| Status | Accepted |`.
+        if "status" in columns and not any(status_of(key) in USUAL for key in keys):
+            return columns
+    return {}
+
+
 def _add_replacements(proposal: WrittenProposal, text: str) -> None:
-    for line in text.split("\n"):
+    # What follows "Superseded by" may be wrapped, or a list's first item.
+    for line in re.sub(r"(?i)\b(by|super[sc]edes):?[ \t]*\n\s*(?:[-*] )?(?=\[|adr|\d)", r"\1 ", text).split("\n"):
         # A record that is replaced in part still holds for the rest.
         if (found := _REPLACEMENT.search(line)) and not re.search(r"(?i)\bpart(?:ly|ially)?\b", line[: found.start()]):
             references = ["".join(groups) for groups in _REFERENCE.findall(found[2])]

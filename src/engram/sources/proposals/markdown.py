@@ -16,6 +16,11 @@ class Section(NamedTuple):
     heading: str
     text: str
 
+    @property
+    def name(self) -> str:
+        """The heading in lower case, without a number or a symbol before it."""
+        return re.sub(r"^[\W\d]+", "", self.heading).lower()
+
 
 def split_front_matter(text: str) -> tuple[str, str]:
     found = _FRONT_MATTER.match(text)
@@ -37,10 +42,10 @@ def opening_passage(text: str, headings: tuple[str, ...]) -> str:
     """Word for word, the first prose under the first of these headings that has any."""
     parts = sections(split_front_matter(text)[1])
     for wanted in headings:
-        for index in (index for index, part in enumerate(parts) if part.heading.lower() == wanted):
+        for index in (index for index, part in enumerate(parts) if part.name == wanted):
             # A heading may be followed at once by a lower one.
             body = parts[index].text.strip() or "".join(part.text for part in parts[index + 1 : index + 2])
-            if passage := _first_prose(body, text):
+            if passage := _first_prose(body, text) or (_terse(body) if wanted.startswith("decision") else ""):
                 return passage
     return ""
 
@@ -53,6 +58,12 @@ def _first_prose(body: str, source: str) -> str:
         if len(paragraph) >= _SHORTEST_PASSAGE and not _NOT_PROSE.match(paragraph):
             return _whole_sentences(paragraph)
     return ""
+
+
+def _terse(body: str) -> str:
+    """A decision may be as short as "Use Bazel.", and is still a better quote than its context."""
+    is_one_phrase = re.fullmatch(r".+ .*[^:\n]", body) and len(body) < _SHORTEST_PASSAGE
+    return body if is_one_phrase and not _NOT_PROSE.match(body) else ""
 
 
 def _whole_sentences(paragraph: str) -> str:

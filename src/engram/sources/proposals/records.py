@@ -12,7 +12,8 @@ UNKNOWN = "unknown"
 OPEN = ("provisional", "implementable", "proposed", "draft", "pending")
 AGREED = ("implementable", "implemented", "accepted", "approved", "adopted", "decided", "partly superseded")
 SUPERSEDED = ("replaced", "superseded")
-DROPPED = ("withdrawn", "rejected", "deferred", "removed", "deprecated")
+DROPPED = ("withdrawn", "rejected", "deferred", "removed", "deprecated", "declined", "abandoned", "obsolete")
+USUAL = (*OPEN, *AGREED, *SUPERSEDED, *DROPPED)
 
 
 @dataclass
@@ -41,7 +42,9 @@ def status_of(text: str) -> str:
         return UNKNOWN
     if {"partly", "partially", "part"} & set(words[:4]) and re.search(r"(?i)super[sc]eded", text):
         return "partly superseded"
-    known = difflib.get_close_matches(words[0][:30], (*OPEN, *AGREED, *SUPERSEDED, *DROPPED), 1, 0.85)
+    if words in (["not", "accepted"], ["not", "approved"], ["not", "adopted"]):
+        return "rejected"
+    known = difflib.get_close_matches(words[0][:30], USUAL, 1, 0.85)
     # "Unaccepted" is spelled much like its opposite.
     if known and known[0][0] == words[0][0]:
         return str(known[0])
