@@ -1,8 +1,11 @@
 import json
+import re
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
+from engram.core import settings
 from tests.support.command import run
 from tests.support.falkordb import free_port
 from tests.support.github_server import GitHubServer, Reply
@@ -18,6 +21,17 @@ def test_a_new_installation_works_and_gets_no_store(engram):
     done = run("doctor")
     assert done.returncode == 0 and "engram build" in done.stdout and "FalkorDB starts" in done.stdout
     assert not engram.store.exists()
+
+
+def test_a_misspelt_setting_is_named_and_no_real_one_is(engram, tmp_path, monkeypatch):
+    source = "".join(file.read_text() for file in (Path(__file__).parents[2] / "src").rglob("*.py"))
+    real = set(re.findall(r'settings\.(?:text|number|flag|words)\("(\w+)"', source))
+    (tmp_path / "config.toml").write_text("".join(f"{name} = []\n" for name in [*real, "decay_fact", "exclude_path"]))
+    monkeypatch.setenv("ENGRAM_CONFIG", str(tmp_path / "config.toml"))
+    assert settings.unknown_names() == ["exclude_path"]
+    (tmp_path / "config.toml").write_text('[engram]\nbots = ["a"]\n')
+    status, detail = finding(engram, "settings", offline=True)
+    assert status == "warning" and "sets engram," in detail
 
 
 def test_a_damaged_or_exposed_store_is_named(engram, repository):

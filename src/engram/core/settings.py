@@ -12,6 +12,12 @@ from typing import Any
 
 from engram.core.errors import BadInput
 
+_NAMES = frozenset(
+    """allowed_hosts anonymous archive_below bots cache db embedder embedder_folder embedder_key embedder_related
+    embedder_url entailment_model exclude_paths exclude_projects hook_budget llm llm_cloud llm_timeout llm_token_cap
+    max_forks mcp_budget mcp_tools project query_timeout read_only server token""".split()  # noqa: SIM905
+)
+
 
 def _user_folder(kind: str) -> Path:
     import platformdirs
@@ -76,9 +82,11 @@ def words(name: str) -> list[str]:
     return [word for item in items if (word := str(item).strip())]
 
 
-def check_config() -> None:
-    """Raises if the settings file cannot be read."""
-    _read_config()
+def unknown_names() -> list[str]:
+    """Those in the settings file that nothing reads, such as a misspelt one or a `[section]`."""
+    return [
+        name for name in _read_config() if not (name in _NAMES or name.startswith("decay_") or name.endswith("_url"))
+    ]
 
 
 def _spellings(name: str) -> str:

@@ -55,6 +55,9 @@ def _by_now(decision: Decision, now: int) -> Decision:
 
 def _node(decision: Decision, verdict: str | None, validity: Validity) -> tuple[Any, ...]:
     own = terms(decision.statement) + version_terms(decision.statement, with_majors=True)
+    if decision.origin == "proposal" and decision.statement.startswith("ADR"):
+        # Its title may name only the question ("Database"); the sentence quoted first names the choice.
+        own += [term for term in terms(decision.quote.partition(". ")[0]) if term not in own]
     known = set(own)
     context = dict.fromkeys(term for term in terms(f"{decision.title} {decision.quote}") if term not in known)
     return (

@@ -28,7 +28,7 @@ def _docs(store: Store, project: Project) -> Iterable[Table]:
 
 
 LAYERS = (
-    Layer("decisions", (DECISIONS, HISTORY, IDENTITY), _decisions, version=4),
+    Layer("decisions", (DECISIONS, HISTORY, IDENTITY), _decisions, version=5),
     Layer("topics", (DECISIONS,), _topics),
     Layer("docs", (DOCS, HISTORY), _docs, version=3),
 )

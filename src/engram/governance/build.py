@@ -13,7 +13,7 @@ _METHOD = "2"
 _MOST_NOTES = 5
 
 _LIKELY_PATH = """(path LIKE '%OWNERS' OR path IN ('OWNERS_ALIASES', 'sigs.yaml') OR path LIKE '%/kep.yaml'
-  OR (path LIKE '%.m%d%' AND (path LIKE '%adr%' OR path LIKE '%decision%')))"""
+  OR (path LIKE '%.m%d%' AND (path LIKE '%adr%' OR path LIKE '%decision%' OR path LIKE '%architecture/0%')))"""
 _CANDIDATES = f"""
 SELECT path FROM files WHERE repository_id = :id AND {_LIKELY_PATH}
 UNION SELECT path FROM places WHERE repository_id = :id AND {_LIKELY_PATH}

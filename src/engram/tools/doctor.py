@@ -69,8 +69,11 @@ def _run(name: str, check: Check, session: Session, offline: bool) -> Iterator[R
 
 def _settings(_: Session, __: bool) -> Iterator[Finding]:
     file = settings.config_file()
-    settings.check_config()
-    yield Finding("ok", str(file) if file.exists() else f"the defaults, as there is no {file}")
+    if unknown := settings.unknown_names():
+        advice = "check the spelling, and put settings under no [section]"
+        yield Finding("warning", f"{file} sets {listing(unknown)}, which Engram does not read: {advice}")
+    else:
+        yield Finding("ok", str(file) if file.exists() else f"the defaults, as there is no {file}")
 
 
 def _git(_: Session, __: bool) -> Iterator[Finding]:
