@@ -85,3 +85,12 @@ def test_a_full_name_that_spells_a_login_is_that_account(engram, repository):
     repository.commit("app.py", by="fr <7+finnroe@users.noreply.github.com>")
     engram.build([repository])
     assert column(engram.who("app.py")) == ["finnroe"]
+
+
+def test_someone_excluded_is_not_found(engram, repository):
+    repository.commit("a.py")
+    engram.build([repository], offline=True)
+    assert engram.find("ada park").status == "ok"
+    engram.people_exclude("ada")
+    found = engram.find("ada park")
+    assert (found.status, found.totals["near_matches"]) == ("no_evidence", [])

@@ -13,6 +13,7 @@ from engram.history.scope import Unresolved, near_paths, paths_containing, show
 _NAMED = """
 MATCH (node) WHERE node.name IS NOT NULL AND NOT labels(node)[0] IN ['File', 'Directory', 'Module', 'Project']
   AND coalesce(node.valid_from, node.at, 0) <= $as_of AND $as_of < coalesce(node.valid_to, $as_of + 1)
+  AND NOT coalesce(node.excluded, false)
 WITH node, toLower(node.name + ' ' + coalesce(node.handle, '') + ' ' + coalesce(node.title, '') + ' '
                    + coalesce(node.keywords, '') + ' ' + coalesce(node.sha, '')) AS text
 WHERE all(word IN $words WHERE text CONTAINS word) OR all(word IN $folded WHERE text CONTAINS word)
@@ -39,7 +40,9 @@ def find(inquiry: Inquiry, text: str, limit: int) -> Answer:
         for row in paths_containing(inquiry, words)
     ]
     if not found:
-        near = near_people(everyone(inquiry), text) + near_paths(inquiry, text)
+        near = near_people([each for each in everyone(inquiry) if not each["excluded"]], text) + near_paths(
+            inquiry, text
+        )
         return Unresolved(f"Nothing matches '{text}'.", near).answer(inquiry)
     found.sort(key=lambda row: _rank(row, " ".join(words)))
     rows = [
