@@ -94,3 +94,23 @@ def test_someone_excluded_is_not_found(engram, repository):
     engram.people_exclude("ada")
     found = engram.find("ada park")
     assert (found.status, found.totals["near_matches"]) == ("no_evidence", [])
+
+
+@pytest.mark.parametrize(("fork", "handle"), [("lindgren-c", "lindgren-c"), ("bigcorp", "lindgrenc")])
+def test_a_slip_in_an_ownership_file_does_not_rename_anyone(engram, repository, fork, handle):
+    repository.commit({"OWNERS": "approvers: [lindgren-c]\nreviewers: [lindgrenc]\n"})
+    for number in (1, 2, 3):
+        repository.git("checkout", "-q", "-B", "work")
+        repository.commit("app.py", by="lindgrenc <cy@work.dev>")
+        repository.git("checkout", "-q", "main")
+        repository.git("merge", "-q", "--no-ff", "-m", f"Merge pull request #{number} from {fork}/work", "work", by=BEN)
+    engram.build([repository])
+    assert column(engram.who("app.py"))[0] == handle
+
+
+def test_being_named_in_a_proposal_is_not_making_a_change(engram, repository):
+    proposal = "title: Swap\nkep-number: 1\nstatus: implementable\nauthors: ['@cy', '@ada']\napprovers: ['@dee']\n"
+    repository.commit({"keps/sig-node/1-swap/kep.yaml": proposal})
+    engram.build([repository])
+    assert engram.explain("KEP-1").rows[0]["approvers"] == ["dee"]
+    assert engram.overview().totals["people"] == engram.people().totals["people"] == 1

@@ -125,7 +125,7 @@ def _answer(
 ) -> Answer:
     _note_sources(inquiry)
     if not ids:
-        return inquiry.no_evidence(f"No decision {subject} was found.", totals)
+        return inquiry.no_evidence(f"No decision was found {subject}.", totals)
     best = describe(inquiry, _with_explanations(inquiry, ids[:limit])[:limit])
     related = lineage(inquiry, [row["id"] for row in best])
     # What replaced a match is the answer to it, even where its own words or paths are others.

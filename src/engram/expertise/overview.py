@@ -16,8 +16,12 @@ _CHANGES = "MATCH (change:Change) WHERE change.at <= $as_of RETURN count(change)
 _PEOPLE = """
 MATCH (person:Person)-[act:AUTHORED|REVIEWED|COMMENTED|APPROVED|MERGED]->(:Change) WHERE act.at <= $as_of
 RETURN count(DISTINCT person) AS people"""
+# Counting edges is quick, but those to proposals are not changes.
 _PEOPLE_BY_NOW = """
-MATCH (person:Person) WHERE outdegree(person, 'AUTHORED', 'REVIEWED', 'COMMENTED', 'APPROVED', 'MERGED') > 0
+MATCH (person:Person)
+OPTIONAL MATCH (person)-[named:AUTHORED|APPROVED]->(:Proposal)
+WITH person, count(named) AS proposals
+WHERE outdegree(person, 'AUTHORED', 'REVIEWED', 'COMMENTED', 'APPROVED', 'MERGED') > proposals
 RETURN count(person) AS people"""
 _MODULES = """
 MATCH (module:Module) WHERE module.valid_from <= $as_of AND $as_of < module.valid_to RETURN count(module) AS modules"""

@@ -46,7 +46,7 @@ def suggestion(inquiry: Inquiry, checkout: Checkout, edits: list[Edit]) -> Answe
             patch += "".join(_unified(file, None if raw is None else before, after))
             rows += {str(row): row for row in (_row(inquiry, file, edit) for edit in wanted)}.values()
     if not patch:
-        return inquiry.no_evidence("The past year shows no change to make to who is listed.", {"patch": ""})
+        return inquiry.no_evidence("The past year shows nobody who could be added or retired.", {"patch": ""})
     files = {row["file"] for row in rows}
     people = {action: {row["person"] for row in rows if row["action"] == action} for action in (ADD, RETIRE)}
     deeds = [f"{action}s {count(len(names), 'person', 'people')}" for action, names in people.items() if names]

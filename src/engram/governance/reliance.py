@@ -38,8 +38,8 @@ def only_strays(inquiry: Inquiry, repositories: list[str], period: int) -> bool:
     if counts["hidden"] <= _MOST_HIDDEN_FOR_EACH_SHOWN * counts["shown"] or not counts["shown"]:
         return False
     inquiry.note(
-        f"Only {counts['shown']:,} of {counts['shown'] + counts['hidden']:,} recent pull requests show who approved or "
-        "merged them, which is too few to go by. Build with their reviews (a GitHub token, or --threads)."
+        f"An approver or merger is known for {counts['shown']:,} of {counts['shown'] + counts['hidden']:,} recent pull "
+        "requests, which is too few to go by. Build with their reviews (a GitHub token, or --threads)."
     )
     return True
 

@@ -58,7 +58,10 @@ def suggested_edits(inquiry: Inquiry, within: Target) -> list[Edit]:
             "Build it with its pull requests (a GitHub token, or --threads)."
         )
     if practice.without_login:
-        inquiry.note(f"Not suggested, since their login is unknown: {some_of(sorted(practice.without_login))}.")
+        inquiry.note(
+            f"Not suggested, since their login is unknown: {some_of(sorted(practice.without_login))}. "
+            "Pull requests show logins (a GitHub token, or --threads)."
+        )
     return edits
 
 

@@ -20,6 +20,7 @@ DIRECTORY, RULE, NEARBY, ANCESTORS, TEAM, PROPOSAL = "directory", "rule", "nearb
 # Each circle counts half as much as the one inside it. A proposal's changes are as close as a rule's.
 WEIGHTS = {DIRECTORY: 16, RULE: 8, NEARBY: 4, ANCESTORS: 2, TEAM: 1, PROPOSAL: 8}
 HORIZON = 2 * YEAR
+_ROOT = "the root"
 _HALF_LIFE = 120 * DAY
 
 _IN_TIME = f"$as_of - {HORIZON} < change.at AND change.at <= $as_of"
@@ -103,7 +104,7 @@ def _circles(inquiry: Inquiry, change: IntendedChange, book: Rulebook) -> Iterat
     folders = sorted({(each.repository, each.folder) for each in targets})
     where, node = _places(inquiry, folders)
     if any(each.is_folder for each in targets):
-        yield DIRECTORY, f"under {where}", node, *_under(folders)
+        yield DIRECTORY, "in the whole repository" if where == _ROOT else f"under {where}", node, *_under(folders)
     else:
         yield DIRECTORY, f"in {where}", node, _IN_FOLDERS, {"folders": [path_id(*each) for each in folders]}
     applying = [book.applying(each.repository, each.probe, inquiry.as_of) for each in targets]
@@ -131,7 +132,7 @@ def _circles(inquiry: Inquiry, change: IntendedChange, book: Rulebook) -> Iterat
 
 def _places(inquiry: Inquiry, folders: list[tuple[str, str]]) -> tuple[str, Node]:
     names = [show(inquiry, *each) for each in folders]
-    return some_of(["the root" if name == "." else name for name in names], 1), Node("Directory", names[0])
+    return some_of([_ROOT if name == "." else name for name in names], 1), Node("Directory", names[0])
 
 
 def _under(folders: list[tuple[str, str]]) -> tuple[str, dict[str, Any]]:

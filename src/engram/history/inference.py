@@ -100,7 +100,9 @@ def logins_of_forks(people: Sequence[Person], fork_pulls: Iterable[tuple[str, in
     logins: dict[int, str] = {}
     for (fork, person_id), number in pulls.most_common():
         person = owner[person_id]
-        if person_id in logins or any(each.bot for each in person.signatures) or person.login() not in ("", fork):
+        if person_id in logins or any(each.bot for each in person.signatures):
+            continue
+        if person.login() not in ("", fork) and not person.is_only_listed_as(fork):
             continue
         # A company's fork is shared or used now and then; one's own is used alone and nearly always.
         habitual = number >= max(_PULLS_THAT_PROVE_A_FORK, 0.8 * from_fork[fork], 0.5 * by_person[person_id])

@@ -15,7 +15,7 @@ from engram.history.persons import Person, Signature
 from engram.store.database import Store
 
 # Raise it when the same signatures would be grouped differently, so that the next build does so.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 
 _FORK_PULLS = """
 SELECT changes.fork_owner, min(signature_id)

@@ -44,7 +44,7 @@ class Person:
 
     def login(self) -> str:
         """The current one: of those in recent use, the one that appeared last."""
-        if not any(each.login for each in self.signatures):
+        if not any(each.login for each in self.signatures) or self.is_only_listed_as(self.fork_login):
             return self.fork_login
         spans: dict[str, tuple[int, int]] = {}
         for each in self.signatures:
@@ -60,6 +60,14 @@ class Person:
         latest = max((last for _, last in spans.values()), default=0)
         recent = [login for login, (_, last) in spans.items() if last >= latest - YEAR]
         return max(recent, key=spans.__getitem__, default=self.fork_login)
+
+    def is_only_listed_as(self, login: str) -> bool:
+        """Whether their logins were all typed into files, and are this one but for a slip with its hyphens."""
+        return bool(login) and all(
+            not (each.last_seen or each.hosted) and each.login.replace("-", "") == login.replace("-", "")
+            for each in self.signatures
+            if each.login
+        )
 
     def name(self, proper: set[int]) -> str:
         """The name from `.mailmap`, else the latest full name, else the latest of any kind."""

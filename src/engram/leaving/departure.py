@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from engram.core.answer import Answer, Node, Row
-from engram.core.text import count, listing
+from engram.core.text import listing
 from engram.governance.graph_rules import rule_node
 from engram.graph.fork import fork
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import note_limits
 from engram.history.roster import person_node
 from engram.history.scope import Unresolved
-from engram.leaving.difference import difference, first_of_each_kind, some
+from engram.leaving.difference import difference, first_of_each_kind, some, tally
 from engram.leaving.loss import heir_names, nothing_to_lose, trace_loss
 from engram.leaving.meter import Exposure, Loss, find_leavers, measure_loss
 from engram.leaving.rules import Seat, seats
@@ -113,10 +113,13 @@ def _docs(lost: Loss) -> Iterator[Row]:
 
 
 def _summary(totals: Row) -> str:
-    return (
-        f"Without {listing(totals['people'])}, {totals['meter']:.1f}% of what is known about the code is lost: "
-        f"{count(totals['one_person'], 'module is', 'modules are')} left with one person and {totals['nobody']:,} "
-        f"with nobody, {totals['best_knower']:,} more lose their best knower, "
-        f"{count(totals['rules'], 'rule has', 'rules have')} no active approver, and "
-        f"{count(totals['docs'], 'doc needs', 'docs need')} rewriting."
+    effects = tally(
+        (totals["one_person"], "module is left with one person", "modules are left with one person"),
+        (totals["nobody"], "module is left with nobody", "modules are left with nobody"),
+        (totals["best_knower"], "module loses its best knower", "modules lose their best knower"),
+        (totals["rules"], "rule has no active approver", "rules have no active approver"),
+        (totals["docs"], "doc needs rewriting", "docs need rewriting"),
+    )
+    return f"Without {listing(totals['people'])}, {totals['meter']:.1f}% of what is known about the code is lost" + (
+        f": {effects}." if effects else ", and no module or rule is left short of people."
     )

@@ -18,5 +18,10 @@ def first_of_each_kind(inquiry: Inquiry, limit: int, *kinds: Sequence[Row]) -> l
     return [row for rows in kinds for row in rows[:limit]]
 
 
+def tally(*clauses: tuple[int, str, str]) -> str:
+    """One list of each number with its singular or plural clause, without those that count nothing."""
+    return listing([count(number, one, many) for number, one, many in clauses if number])
+
+
 def some(names: Sequence[str], most: int = 3) -> str:
     return listing([*names[:most], count(len(names) - most, "other")] if len(names) > most + 1 else names)

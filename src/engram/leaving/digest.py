@@ -3,13 +3,13 @@
 from engram.core import clock
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
-from engram.core.text import count, shorten
+from engram.core.text import shorten
 from engram.decisions import lookup
 from engram.graph.inquiry import Inquiry
 from engram.history.kinds import CODE, kind_of
 from engram.history.limits import note_limits
 from engram.history.roster import person_node
-from engram.leaving.difference import some
+from engram.leaving.difference import some, tally
 from engram.leaving.risk import no_modules
 from engram.leaving.standing import NOBODY, ONE_PERSON, SHARED, Module, Survey, survey
 
@@ -109,9 +109,10 @@ def _newly_stale(before: Survey, after: Survey) -> list[Row]:
 def _summary(totals: Row) -> str:
     was, now = totals["bus_factor_before"], totals["bus_factor"]
     moved = f"stayed at {now}" if was == now else f"went from {was} to {now}"
-    return (
-        f"Since {totals['since'][:10]} the bus factor {moved}"
-        f"; {count(totals['quiet'], 'person', 'people')} went quiet, {count(totals['fragile'], 'module')} became "
-        f"fragile, {count(totals['decisions'], 'decision was', 'decisions were')} made and "
-        f"{count(totals['stale_docs'], 'doc')} went stale."
+    events = tally(
+        (totals["quiet"], "person went quiet", "people went quiet"),
+        (totals["fragile"], "module became fragile", "modules became fragile"),
+        (totals["decisions"], "decision was made", "decisions were made"),
+        (totals["stale_docs"], "doc went stale", "docs went stale"),
     )
+    return f"Since {totals['since'][:10]} the bus factor {moved}{f'; {events}' if events else ''}."

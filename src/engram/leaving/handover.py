@@ -9,7 +9,7 @@ from engram.governance.proposal_state import EXISTS, STATUS
 from engram.governance.rulebook import APPROVER
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import note_limits
-from engram.leaving.difference import some
+from engram.leaving.difference import some, tally
 from engram.leaving.handover_document import write_handover
 from engram.leaving.interview import Interview
 from engram.leaving.loss import exposure_row, nothing_to_lose, trace_loss
@@ -57,10 +57,14 @@ def handover(inquiry: Inquiry, person: Row, limit: int | None) -> Answer:
         "rules": [_edit(seat, successions) for seat in sorted(held, key=lambda seat: len(seat.approvers))],
     }
     shares = some([f"{heir} ({number})" for heir, number in inherited.most_common()], 5)
+    contents = tally(
+        (len(totals["decisions"]), "decision to read", "decisions to read"),
+        (len(interview.answered), "interview answer", "interview answers"),
+        (len(held), "rule to edit", "rules to edit"),
+    )
     summary = (
         f"{interview.handle} leaves {count(len(successions), 'module')} at risk"
-        f"{f', proposed for {shares}' if shares else ''}, with {count(len(totals['decisions']), 'decision')} to read, "
-        f"{count(len(interview.answered), 'answer')} and {count(len(held), 'rule')} to edit."
+        f"{f', proposed for {shares}' if shares else ''}{f', with {contents}' if contents else ''}."
     )
     answer = inquiry.answer(summary, rows, totals)
     totals["markdown"] = write_handover(inquiry.project, person["name"], answer)

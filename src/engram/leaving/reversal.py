@@ -2,14 +2,14 @@
 
 from engram.core.answer import Answer, Node, Row
 from engram.core.errors import BadInput
-from engram.core.text import count, listing, shorten
+from engram.core.text import listing, shorten
 from engram.decisions import lookup
 from engram.decisions.lookup import IN_FORCE
 from engram.decisions.relevance import decisions_about
 from engram.graph.fork import fork
 from engram.graph.inquiry import Inquiry
 from engram.leaving.dependents import decisions_built_on
-from engram.leaving.difference import difference, first_of_each_kind
+from engram.leaving.difference import difference, first_of_each_kind, tally
 from engram.leaving.docs_affected import REVERSAL, docs_affected
 
 _NEAR_MATCHES = 3
@@ -63,10 +63,12 @@ def what_if_reverse(inquiry: Inquiry, text: str, limit: int) -> Answer:
         [_row(each, f"built on it: {built_on[each['id']]}", "in_doubt") for each in later],
         docs,
     )
-    summary = (
-        f"If “{statement}” were reversed, {count(len(later), 'later decision')} built on it would be in doubt, "
-        f"{len(back):,} would come back into force, and {count(len(docs), 'doc')} would need rewriting."
+    effects = tally(
+        (len(later), "later decision would be in doubt", "later decisions would be in doubt"),
+        (len(back), "decision would come back into force", "decisions would come back into force"),
+        (len(docs), "doc would need rewriting", "docs would need rewriting"),
     )
+    summary = f"If “{statement}” were reversed, {effects or 'no other decision or doc is known to be affected'}."
     totals = {"decision": decision["id"], "built_on": len(later), "restored": len(back), "docs": len(docs)}
     return inquiry.answer(summary, rows, totals)
 

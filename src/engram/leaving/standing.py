@@ -118,6 +118,8 @@ def _code_modules(inquiry: Inquiry) -> list[Module]:
     """Most important first. In a project without code, such as one of documents, every module counts."""
     everything = modules_by_importance(inquiry)
     rows = [row for row in everything if row["kind"] == CODE] or everything
+    if len(rows) < len(everything) / 10:
+        inquiry.note(f"Only code is counted, which is {len(rows):,} of this project's {len(everything):,} modules.")
     scores: dict[str, dict[str, float]] = defaultdict(dict)
     for row in module_scores(inquiry):
         scores[row["module"]][row["person"]] = row["score"]

@@ -63,7 +63,7 @@ def catch_up(store: Store, embedder: Embedder, progress: Progress = silent, most
     )
     done = 0
     while done < total and (batch := store.rows(sql, (min(_BATCH, total - done),))):
-        progress("Embedding", done, total)
+        progress("Embedding passages for recall", done, total)
         vectors = embedder.documents([text for _, _, text in batch])
         with store.writing():
             keep(store, embedder.name, [row[0] for row in batch], vectors)

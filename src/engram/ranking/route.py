@@ -125,7 +125,7 @@ def _paths(inquiry: Inquiry, past: Past, matches: Matches, files: dict[str, floa
         if not reasons and matches.paths[numbers[path]]:
             reasons.append("its path shares words with the text")
         if not reasons and (loose := np.count_nonzero(matches.titles[list(changes)])):
-            reasons.append(f"a guess: in {count(int(loose), 'change')} with a word of the text in its title")
+            reasons.append(f"a guess: in {count(int(loose), 'change')} titled with a word of the text")
         name = _place(inquiry, path)[2]
         yield _row("path", name, chance, reasons or ["a guess: nothing in the text points at it"], path=name)
 

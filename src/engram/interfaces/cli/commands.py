@@ -5,6 +5,8 @@ It is argparse rather than a CLI framework because importing one takes longer th
 
 import argparse
 import difflib
+import shutil
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -16,10 +18,10 @@ from engram.tools.catalogue import REQUIRED, Parameter, Tool, tools_of
 
 _INTRODUCTION = """usage: engram COMMAND [ARGUMENTS] [OPTIONS]
 
-Engram is the memory of a software project, for its people and their coding agents.
+Engram is the memory of a software project, for people and their coding agents.
 Start in a repository with `engram build`, then ask `engram who PATH`."""
 
-_CLOSING = """Every command takes --json, --db and --project. `engram COMMAND --help` says more."""
+_CLOSING = """All take --json, --db and --project. `engram COMMAND --help` says more."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -76,10 +78,13 @@ def choose(commands: dict[str, Command], words: list[str]) -> tuple[Command, lis
 def general_help(commands: dict[str, Command], family: str = "") -> str:
     listed = [command for command in commands.values() if command.words.startswith(family)]
     width = max(len(command.words) for command in listed) + 2
+    columns = max(shutil.get_terminal_size((160, 24)).columns, 60)
     groups: dict[str, list[str]] = {}
     for command in listed:
         summary = command.description.partition("\n")[0]
-        groups.setdefault(command.group, []).append(f"  {command.words:<{width}}{summary}")
+        name = f"  {command.words:<{width}}"
+        lines = textwrap.wrap(summary, columns, initial_indent=name, subsequent_indent=" " * len(name))
+        groups.setdefault(command.group, []).extend(lines)
     sections = ["\n".join([group, *lines]) for group, lines in groups.items()]
     return "\n\n".join(sections if family else [_INTRODUCTION, *sections, _CLOSING])
 

@@ -1,26 +1,21 @@
 """Draws an answer in a terminal. Everything goes through `plain`, so a repository's text stays text."""
 
 import json
-import re
 import shutil
 import sys
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
-from engram.core.answer import Answer, Path, Row
+from engram.core.answer import Answer, Path
 from engram.core.text import printable, shorten
+from engram.interfaces.cli.tables import print_rows, wrap
 
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _WIDTH_OF_A_PIPE = 160
 _NAME_WIDTH = 56
 _MOST_CHAINS = 16
 _MOST_SOURCES = 12
-# A row with text this long is shown as a paragraph: in a table it would be a narrow tower.
-_PROSE_LENGTH = 140
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -34,17 +29,18 @@ def terminal() -> Console:
 
 def render(answer: Answer, columns: tuple[str, ...] = (), *, explain: bool = False) -> None:
     console = terminal()
-    console.print(plain(answer.summary, "bold" if answer.status == "ok" else "yellow"), soft_wrap=True)
+    summary = _sentence(answer.summary, console.width)
+    console.print(plain(summary, "bold" if answer.status == "ok" else "yellow"), soft_wrap=True)
     if answer.rows:
         console.print()
-        _print_rows(console, answer.rows, columns)
+        print_rows(console, answer.rows, columns)
     sections = {
         "Evidence": _chains(answer.path),
         "Sources": [
             Text.assemble(plain(source["url"], "cyan"), "  ", plain(shorten(source["title"], 90), "dim"))
             for source in answer.sources[:_MOST_SOURCES]
         ],
-        "Notes": [plain(note) for note in answer.notes],
+        "Notes": [plain(_sentence(note, console.width - 4).replace("\n", "\n    ")) for note in answer.notes],
         "Cypher": [line for query in answer.queries for line in _query_lines(query)] if explain else [],
     }
     for heading, lines in sections.items():
@@ -53,53 +49,9 @@ def render(answer: Answer, columns: tuple[str, ...] = (), *, explain: bool = Fal
             console.print(Text("\n").join(Text.assemble("  ", line) for line in lines), soft_wrap=True)
 
 
-def _print_rows(console: Console, rows: list[Row], columns: tuple[str, ...]) -> None:
-    present = list(dict.fromkeys(key for row in rows for key in row))
-    keys = [key for key in columns if key in present] or present
-    # A column that says nothing in any row is noise.
-    keys = [key for key in keys if any(row.get(key) for row in rows)] or keys
-    if any(isinstance(row.get(key), str) and len(row[key]) > _PROSE_LENGTH for row in rows for key in keys):
-        _print_paragraphs(console, rows, keys)
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
-    for key in keys:
-        numeric = all(type(row.get(key)) in (int, float, type(None)) for row in rows)
-        width = max(len(_cell(key, row.get(key))) for row in rows)
-        table.add_column(
-            key.replace("_", " "), justify="right" if numeric else "left", overflow="fold", min_width=min(width, 10)
-        )
-    for row in rows:
-        table.add_row(*(plain(_cell(key, row.get(key)), "bold" if key == keys[0] else "") for key in keys))
-    console.print(table)
-
-
-def _print_paragraphs(console: Console, rows: list[Row], keys: list[str]) -> None:
-    for index, row in enumerate(rows):
-        grid = Table.grid(padding=(0, 2))
-        grid.add_column(style="dim", min_width=max(map(len, keys)))
-        grid.add_column(overflow="fold")
-        for key in keys:
-            if row.get(key) not in (None, "", [], False):
-                grid.add_row(key.replace("_", " "), plain(_cell(key, row[key]), "bold" if key == keys[0] else ""))
-        if index:
-            console.print()
-        console.print(grid)
-
-
-def _cell(key: str, value: Any) -> str:
-    if value is None or value is False:
-        return ""
-    if value is True:
-        return "yes"
-    if isinstance(value, float):
-        return f"{value:.0%}" if key.endswith("share") else f"{value:.{1 if key.startswith('hit@') else 2}f}"
-    if isinstance(value, int):
-        return f"{value:,}" if not key.endswith(("id", "number", "year")) else str(value)
-    if isinstance(value, list):
-        return ("; " if key == "reasons" else ", ").join(_cell(key, item) for item in value)
-    if isinstance(value, dict):
-        return " ".join(_cell(name, item) for name, item in value.items())
-    return value[:10] if _TIMESTAMP.fullmatch(value) else str(value)
+def _sentence(text: str, width: int) -> str:
+    """Left whole in a pipe, for grep; a terminal would break it in the middle of a word."""
+    return "\n".join(wrap(text, width)) if sys.stdout.isatty() else text
 
 
 def _chains(path: Path) -> list[Text]:

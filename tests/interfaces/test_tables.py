@@ -1,0 +1,41 @@
+import io
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from engram.interfaces.cli.tables import print_rows
+from tests.support.command import run
+
+PATH = "terraform/projects/app-publishing-amazonmq"
+PEOPLE = ["ada-park-lindgren", "benedict-okafor", "山田太郎"]
+URL = "https://example.org/acme/shop/commit/9b9b70cea9fe4c177131348fe6c79e73f2e742df"
+ROW = {"path": PATH, "importance": 0.5, "holders": PEOPLE, "quiet": PEOPLE, "why": "wrote most of the changes here"}
+
+
+def drawn(rows, width):
+    console = Console(file=io.StringIO(), width=width)
+    print_rows(console, rows, ())
+    return console.file.getvalue()
+
+
+@pytest.mark.parametrize("width", range(50, 200, 7))
+def test_no_name_is_split_or_dropped_at_any_width(width):
+    shown = drawn([ROW], width)
+    words = shown.replace(",", "").split()
+    assert [words.count(name) for name in (PATH, "0.50", *PEOPLE)] == [1, 1, 2, 2, 2]
+    assert max(map(cell_len, shown.splitlines())) <= width
+
+
+def test_rows_are_a_table_where_the_columns_fit():
+    assert drawn([ROW], 130).split()[:5] == list(ROW)
+    assert drawn([ROW], 80).splitlines()[0] == PATH
+
+
+def test_a_link_in_a_paragraph_stays_whole():
+    assert URL in drawn([{"question": "Why is it so? " * 20, "url": URL}], 80)
+
+
+def test_help_fits_the_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert max(map(len, run("--help").stdout.splitlines())) <= 80
