@@ -69,7 +69,8 @@ def choose(commands: dict[str, Command], words: list[str]) -> tuple[Command, lis
         raise BadInput(f"options go after the command, as in `engram who PATH {words[0]}`: see `engram --help`")
     if family := [name for name in commands if name.startswith(f"{words[0]} ")]:
         raise BadInput(f"{words[0]} needs a second word: {', '.join(family)}")
-    near = difflib.get_close_matches(words[0], commands, 1)
+    swapped = [name for name in commands if sorted(name) == sorted(words[0])]
+    near = swapped or difflib.get_close_matches(words[0], commands, 1)
     raise BadInput(
         f"there is no command '{words[0]}': " + (f"did you mean {near[0]}?" if near else "see `engram --help`")
     )
