@@ -63,7 +63,8 @@ def as_text(answer: Answer) -> str:
 def as_markdown(answer: Answer) -> str:
     items = "\n".join(f"- **{_LABELS[row['kind']]}:** {_inert(row['text'])} ({_cited(row)})" for row in answer.rows)
     notes = [f"<sub>{_inert(note)}</sub>" for note in answer.notes]
-    return printable("\n\n".join(filter(None, [f"### {_inert(answer.summary.removesuffix('.'))}", items, *notes]))) + "\n"
+    heading = f"### {_inert(answer.summary.removesuffix('.'))}"
+    return printable("\n\n".join(filter(None, [heading, items, *notes]))) + "\n"
 
 
 def _line(row: Row) -> str:
