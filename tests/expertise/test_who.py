@@ -87,3 +87,12 @@ def test_a_path_may_be_typed_as_another_system_spells_it(engram, repository):
     engram.build([repository], offline=True)
     for typed in ("src/caf\u00e9.py", "src/the\u0301.py", "src\\th\u00e9.py"):
         assert [row["person"] for row in engram.who(typed).rows] == ["ada"]
+
+
+def test_find_puts_paths_before_decisions_and_names_a_decision_in_words(engram, repository):
+    repository.commit("pay_later.py")
+    engram.build([repository])
+    engram.decisions_record("Pay by invoice, because cards cost too much.")
+    assert column(engram.find("pay"), "label")[0] == "File"
+    assert "the closest is the decision “Pay by invoice" in engram.find("cards cost").summary
+    assert engram.decisions().summary == "shop has 1 decision, in force."

@@ -64,4 +64,6 @@ def list_decisions(inquiry: Inquiry, filters: Filters, limit: int) -> Answer:
     totals = {"decisions": len(found), "in_force": sum(row["in_force"] for row in found)}
     summary = f"{inquiry.project} has {count(len(found), 'such decision' if filtered else 'decision')}"
     shown = f"; these are the newest {len(rows):,}" if len(rows) < len(found) else ""
-    return inquiry.answer(f"{summary}, {totals['in_force']:,} in force{shown}.", rows, totals)
+    share = {0: "none", len(found): "all"}.get(totals["in_force"], f"{totals['in_force']:,}")
+    state = f"{share} in force" if len(found) > 1 else "in force" if totals["in_force"] else "not in force"
+    return inquiry.answer(f"{summary}, {state}{shown}.", rows, totals)

@@ -4,7 +4,7 @@ A node is found by its `name`, `title` and `keywords`, while it is valid, so a n
 """
 
 from engram.core.answer import Answer, Node, Row
-from engram.core.text import count, fold
+from engram.core.text import count, fold, shorten
 from engram.graph.inquiry import Inquiry
 from engram.history.roster import everyone, near_people
 from engram.history.scope import Unresolved, near_paths, paths_containing, show
@@ -23,7 +23,7 @@ RETURN labels(node)[0] AS label, coalesce(node.handle, node.name) AS name, node.
        coalesce(node.title, CASE WHEN node.handle IS NULL THEN '' ELSE node.name END) AS title"""
 
 # There are many of these, and their titles match almost any word.
-_LISTED_LAST = ("Change", "Issue")
+_LISTED_LATER = {"Decision": 1, "Change": 2, "Issue": 2}
 
 
 def find(inquiry: Inquiry, text: str, limit: int) -> Answer:
@@ -51,13 +51,16 @@ def find(inquiry: Inquiry, text: str, limit: int) -> Answer:
     ]
     for row in found[:limit]:
         inquiry.cite(f"{row['name']} {row['title']}", row["url"])
-    summary = f"{count(len(found), 'match', 'matches')} for '{text}'; the closest is {rows[0]['name']}."
+    best = rows[0]
+    # A decision's name is only an id.
+    closest = f"the decision “{shorten(best['title'], 80)}”" if best["label"] == "Decision" else best["name"]
+    summary = f"{count(len(found), 'match', 'matches')} for '{text}'; the closest is {closest}."
     return inquiry.answer(summary, rows, {"matches": len(found)})
 
 
-def _rank(row: Row, wanted: str) -> tuple[bool, bool, bool, int, int, str]:
+def _rank(row: Row, wanted: str) -> tuple[bool, int, bool, int, int, str]:
     name = row["name"].lower()
     last_part = name.rpartition("/")[2]
     exact = wanted in (name, name.lstrip("#"), last_part, last_part.partition(".")[0], row["title"].lower())
     in_own_name = wanted in last_part or row["label"] not in ("File", "Directory")
-    return not exact, row["label"] in _LISTED_LAST, not in_own_name, -row["at"], len(name), name
+    return not exact, _LISTED_LATER.get(row["label"], 0), not in_own_name, -row["at"], len(name), name

@@ -69,6 +69,4 @@ def list_memories(store: Store, project_id: int, type: str | None, status: str, 
 
 
 def no_memories() -> Answer:
-    return Answer(
-        status="no_evidence", summary="There are no such memories: `engram remember` and `engram dream` add some."
-    )
+    return Answer(status="no_evidence", summary="No memories to list: `engram remember` and `engram dream` add some.")
