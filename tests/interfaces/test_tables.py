@@ -27,9 +27,11 @@ def test_no_name_is_split_or_dropped_at_any_width(width):
     assert max(map(cell_len, shown.splitlines())) <= width
 
 
-def test_rows_are_a_table_where_the_columns_fit():
+def test_columns_that_do_not_fit_go_below_their_row():
     assert drawn([ROW], 130).split()[:5] == list(ROW)
-    assert drawn([ROW], 80).splitlines()[0] == PATH
+    headings, _, row, *below = drawn([ROW], 60).splitlines()
+    assert (headings.split(), row.split()) == (["path", "importance"], [PATH, "0.50"])
+    assert "  why: wrote most of the changes here" in below
 
 
 def test_a_link_in_a_paragraph_stays_whole():

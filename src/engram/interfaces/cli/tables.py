@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from engram.core.answer import Row
@@ -32,11 +31,9 @@ def print_rows(console: Console, rows: list[Row], columns: tuple[str, ...]) -> N
     cells = [{_heading(key): printable(_cell(key, row.get(key))) for key in keys} for row in rows]
     if any(isinstance(row.get(key), str) and len(row[key]) > _PROSE_LENGTH for row in rows for key in keys):
         console.print(Text("\n\n").join(_paragraph(row, console.width) for row in cells), soft_wrap=True)
-    elif widths := _column_widths(cells, console.width):
-        numeric = {key for key in keys if all(type(row.get(key)) in (int, float, type(None)) for row in rows)}
-        console.print(_table(cells, widths, set(map(_heading, numeric))))
     else:
-        console.print(Text("\n").join(line for row in cells for line in _entry(row, console.width)), soft_wrap=True)
+        numeric = {_heading(key) for key in keys if all(type(row.get(key)) in (int, float, type(None)) for row in rows)}
+        console.print(Text("\n").join(_table(cells, numeric, console.width)), soft_wrap=True)
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -52,8 +49,8 @@ def wrap(text: str, width: int) -> list[str]:
     return lines
 
 
-def _column_widths(cells: list[Cells], room: int) -> dict[str, int] | None:
-    """None where the columns cannot stand side by side."""
+def _column_widths(cells: list[Cells], numeric: set[str], room: int) -> dict[str, int]:
+    """The columns that stand side by side. Those that name a row get room first, then numbers, then short text."""
     wanted, widths = {}, {}
     for heading in cells[0]:
         texts = [heading, *(row[heading] for row in cells)]
@@ -61,22 +58,42 @@ def _column_widths(cells: list[Cells], room: int) -> dict[str, int] | None:
         longest_word = max(cell_len(word) for text in texts for word in text.split())
         readable = _NARROWEST_FOR_SENTENCES if any(map(_SENTENCE.search, texts)) else 0
         widths[heading] = max(longest_word, min(readable, wanted[heading]))
-    spare = room - sum(widths.values()) - _GAP * (len(widths) - 1)
-    if spare < 0:
-        return None
-    while spare and (short := [heading for heading in widths if widths[heading] < wanted[heading]]):
+    # Where the first column repeats itself, as `kind` does, the second says which row this is.
+    naming = 1 if len({next(iter(row.values())) for row in cells}) == len(cells) else 2
+    headings = list(widths)
+    others = sorted(headings[naming:], key=lambda heading: (heading not in numeric, wanted[heading]))
+    spare = room - widths[headings[0]]
+    for heading in headings[1:naming] + others:
+        if _GAP + widths[heading] <= spare:
+            spare -= _GAP + widths[heading]
+        else:
+            del widths[heading]
+    while spare > 0 and (short := [heading for heading in widths if widths[heading] < wanted[heading]]):
         widths[min(short, key=widths.__getitem__)] += 1
         spare -= 1
     return widths
 
 
-def _table(cells: list[Cells], widths: dict[str, int], numeric: set[str]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False, header_style="dim")
-    for heading, width in widths.items():
-        table.add_column(heading, justify="right" if heading in numeric else "left", overflow="fold", max_width=width)
+def _table(cells: list[Cells], numeric: set[str], room: int) -> Iterator[Text]:
+    widths = _column_widths(cells, numeric, room)
+
+    def side_by_side(row: Cells, first_style: str, style: str) -> Iterator[Text]:
+        for parts in zip_longest(*(wrap(row[heading], width) for heading, width in widths.items()), fillvalue=""):
+            line = Text()
+            for index, (part, (heading, width)) in enumerate(zip(parts, widths.items(), strict=True)):
+                fill = " " * (width - cell_len(part))
+                line.append(fill + part if heading in numeric else part + fill, style if index else first_style)
+                line.append(" " * _GAP)
+            line.rstrip()
+            yield line
+
+    yield from side_by_side({heading: heading for heading in widths}, "dim", "dim")
+    yield Text("─" * min(room, sum(widths.values()) + _GAP * (len(widths) - 1)))
     for row in cells:
-        table.add_row(*(Text(text, "" if index else "bold") for index, text in enumerate(row.values())))
-    return table
+        yield from side_by_side(row, "bold", "")
+        title = next(iter(row.values()))
+        left_over = {key: text for key, text in row.items() if key not in widths and text not in ("", title)}
+        yield from _below_a_row(left_over, room)
 
 
 def _paragraph(row: Cells, width: int) -> Text:
@@ -89,19 +106,15 @@ def _paragraph(row: Cells, width: int) -> Text:
     )
 
 
-def _entry(row: Cells, width: int) -> Iterator[Text]:
-    """The first field, and below it as many of the others to a line as fit."""
-    (_, title), *fields = row.items()
-    yield from (Text(line, "bold") for line in wrap(title, width))
+def _below_a_row(fields: Cells, width: int) -> Iterator[Text]:
+    """As many labelled fields to a line as fit."""
     line = Text()
-    for heading, text in fields:
-        if not text:
-            continue
+    for heading, text in fields.items():
         if line and line.cell_len + cell_len(f"  {heading}: {text}") > width:
             yield line
             line = Text()
         margin = len(heading) + 2 * _GAP
-        first, *rest = wrap(text, width - margin)
+        first, *rest = wrap(text, width - margin) or [""]
         line = Text.assemble(line, (f"  {heading}: ", "dim"), first)
         for more in rest:
             yield line
