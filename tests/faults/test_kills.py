@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,8 +35,9 @@ RESULTS = (
 
 
 def result_of(engram):
-    graph = [row for row in contents(engram.inquire().graph) if "'label': 'Capture'" not in row]
-    return [sorted(engram.store.rows(sql)) for sql in RESULTS], graph
+    dated_by_the_run = ("'label': 'Capture'", "('origin', 'interview')")
+    graph = [row for row in contents(engram.inquire().graph) if not any(each in row for each in dated_by_the_run)]
+    return Counter([*graph, *((sql, row) for sql in RESULTS for row in engram.store.rows(sql))])
 
 
 def prepare(work, engram, folder):
