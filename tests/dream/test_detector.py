@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from engram.core.errors import BadInput
 from engram.decisions.conflict import compare
+from engram.memory.knowledge.judge import Entailer
 from tests.support.command import column
 from tests.support.dreams import texts
 
@@ -50,6 +51,25 @@ def test_the_entailment_model_finds_what_the_rules_cannot(engram):
         engram.remember(text)
     assert [(row["older"]["id"], row["newer"]["id"]) for row in engram.conflicts().rows] == [("m1", "m4")]
     assert len(texts(engram)) == 4
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "retires"),
+    [
+        ("Tokens expire after 5 minutes.", "Tokens expire after 20 minutes.", True),
+        ("The mailer is written in Ruby.", "The mailer is now written in Go.", True),
+        ("The loader reads CSV.", "The loader reads JSON.", False),
+        ("The client supports Java 17.", "The client supports Java 21.", False),
+        ("The leak affects version 1.4.", "The leak affects version 1.5.", False),
+    ],
+)
+def test_only_strong_evidence_retires_with_the_model_or_without(older, newer, retires):
+    assert [compare(older, newer, infer).clear for infer in (None, Entailer())] == [retires, retires]
+
+
+def test_the_model_clears_a_look_alike_that_the_rules_flag():
+    pair = "The loader reads CSV.", "The loader reads JSON."
+    assert [compare(*pair, infer).relation for infer in (None, Entailer())] == ["conflict", "compatible"]
 
 
 def test_long_statements_about_different_code_raise_no_alarm(engram):

@@ -1,4 +1,4 @@
-"""A small entailment model: does one sentence follow from another, contradict it, or neither?
+"""An entailment model: does one sentence follow from another, contradict it, or neither?
 
 It is DeBERTa-v3, whose forward pass is short enough to write in numpy; PyTorch would add gigabytes to the install.
 """
@@ -17,9 +17,11 @@ from threadpoolctl import ThreadpoolController
 from engram.core import settings
 from engram.core.errors import EngramError
 
-REPOSITORY = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+REPOSITORY = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 _FILES = ("tokenizer.json", "model.safetensors")
-_LAYERS, _HEADS, _HEAD_SIZE = 12, 12, 64
+_LAYERS, _HEADS, _HEAD_SIZE = 24, 16, 64
+# Counted from 0. Later layers keep less besides the verdict, and earlier ones have not reached it.
+_TELLING_LAYER = 20
 # The row of the position table for distance 0. Up to 128 tokens apart, each distance has a row of its own.
 _NO_DISTANCE = 256
 _MOST_TOKENS = 96
@@ -30,11 +32,12 @@ type Matrix = NDArray[np.float32]
 
 
 class Inference(NamedTuple):
-    """Probabilities, in the order of the model's outputs, and the hidden state that they come from."""
+    """Two probabilities of each kind: with the first sentence as the premise, and with the second."""
 
-    entailment: float
-    neutral: float
-    contradiction: float
+    entailment: Matrix
+    neutral: Matrix
+    contradiction: Matrix
+    # The hidden state of the hypothesis, averaged over its tokens and over both orders.
     state: Matrix
 
 
@@ -59,17 +62,17 @@ class Entailment:
             (self._heads(distances, layer, "query"), self._heads(distances, layer, "key")) for layer in range(_LAYERS)
         ]
 
-    def infer(self, premise: str, hypothesis: str) -> Inference:
+    def infer(self, first: str, second: str) -> Inference:
         # On a busy machine BLAS threads spin while they wait for each other, at ten times the cost of one thread.
         with self._threads.limit(limits=1, user_api="blas"):
-            return self._forward(premise, hypothesis)
+            return self._forward(first, second)
 
-    def _forward(self, premise: str, hypothesis: str) -> Inference:
+    def _forward(self, *texts: str) -> Inference:
+        """Both orders go through in one pass, since most of the time goes on reading the weights."""
         first, second = (
-            list(self._tokenizer.encode(text, add_special_tokens=False).ids)[: _MOST_TOKENS // 2 - 2]
-            for text in (premise, hypothesis)
+            list(self._tokenizer.encode(text, add_special_tokens=False).ids)[: _MOST_TOKENS // 2 - 2] for text in texts
         )
-        tokens = [_START, *first, _SEPARATOR, *second, _SEPARATOR]
+        tokens = [[_START, *one, _SEPARATOR, *other, _SEPARATOR] for one, other in ((first, second), (second, first))]
         state = self._normalised(self._weights[_WORDS][tokens].astype(np.float32), "embeddings.LayerNorm")
         for layer in range(_LAYERS):
             name = f"encoder.layer.{layer}"
@@ -77,29 +80,32 @@ class Entailment:
             state = self._normalised(state + attended, f"{name}.attention.output.LayerNorm")
             widened = _gelu(self._dense(state, f"{name}.intermediate.dense"))
             state = self._normalised(state + self._dense(widened, f"{name}.output.dense"), f"{name}.output.LayerNorm")
-        scores = self._dense(_gelu(self._dense(state[0], "pooler.dense")), "classifier")
-        entailment, neutral, contradiction = _softmax(scores).tolist()
-        return Inference(entailment, neutral, contradiction, state[0])
+            if layer == _TELLING_LAYER:
+                telling = (state[0, len(first) + 2 :].mean(0) + state[1, len(second) + 2 :].mean(0)) / 2
+        scores = self._dense(_gelu(self._dense(state[:, 0], "pooler.dense")), "classifier")
+        entailment, neutral, contradiction = _softmax(scores).T
+        return Inference(entailment, neutral, contradiction, telling)
 
     def _attend(self, state: Matrix, layer: int) -> Matrix:
         """Disentangled attention: word to word, word to distance, and distance to word."""
         query, key, value = (self._heads(state, layer, role) for role in ("query", "key", "value"))
-        length = len(state)
+        length = state.shape[1]
         distance_query, distance_key = (
             each[:, _MOST_TOKENS - length : _MOST_TOKENS + length].swapaxes(1, 2) for each in self._distances[layer]
         )
         here, there = np.indices((length, length))
         distance = here - there + length
-        scores = query @ key.swapaxes(1, 2)
-        scores += (query @ distance_key)[:, here, distance] + (key @ distance_query)[:, there, distance]
-        return (_softmax(scores / math.sqrt(3 * _HEAD_SIZE)) @ value).swapaxes(0, 1).reshape(length, -1)
+        scores = query @ key.swapaxes(2, 3)
+        scores += (query @ distance_key)[..., here, distance] + (key @ distance_query)[..., there, distance]
+        return (_softmax(scores / math.sqrt(3 * _HEAD_SIZE)) @ value).swapaxes(1, 2).reshape(state.shape)
 
     def _heads(self, state: Matrix, layer: int, role: str) -> Matrix:
         projected = self._dense(state, f"encoder.layer.{layer}.attention.self.{role}_proj")
-        return projected.reshape(-1, _HEADS, _HEAD_SIZE).swapaxes(0, 1)
+        return projected.reshape(*state.shape[:-1], _HEADS, _HEAD_SIZE).swapaxes(-3, -2)
 
     def _dense(self, state: Matrix, name: str) -> Matrix:
-        return state @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        product = state.reshape(-1, state.shape[-1]) @ self._weights[f"{name}.weight"].T
+        return product.reshape(*state.shape[:-1], -1) + self._weights[f"{name}.bias"]
 
     def _normalised(self, state: Matrix, name: str) -> Matrix:
         centred = state - state.mean(-1, keepdims=True)
@@ -145,7 +151,7 @@ def _map_safetensors(path: Path) -> dict[str, Matrix]:
         for name, entry in json.loads(raw[8:start].tobytes()).items()
         if entry.get("dtype") == "F16"
     }
-    # The vocabulary is half of the model, and stays on disk but for the words in use.
+    # The vocabulary is a third of the model, and stays on disk but for the words in use.
     return {name: each if name == _WORDS else each.astype(np.float32) for name, each in halves.items()}
 
 

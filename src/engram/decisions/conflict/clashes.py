@@ -45,15 +45,6 @@ def values_agree(older: Claim, newer: Claim) -> bool:
     return bool(first and second) and not any(_amounts(older, newer))
 
 
-def of_different_kinds(older: Claim, newer: Claim) -> bool:
-    """Whether each names a choice or product, and of kinds that the other leaves out: a test runner and a linter."""
-    first, second = (
-        {word.entry.group for word in claim.held if word.entry and word.is_value and word.term not in other.terms}
-        for claim, other in ((older, newer), (newer, older))
-    )
-    return bool(first and second) and first.isdisjoint(second)
-
-
 def _against(first: Word, second: Word) -> Clash:
     return Clash(f"{first.text} against {second.text}", [first, second])
 

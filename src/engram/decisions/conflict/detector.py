@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from engram.decisions.conflict.claims import Claim, read_claim, telling
 from engram.decisions.conflict.clashes import Clash, clashes
-from engram.decisions.conflict.sameness import contrasts, same_thing
+from engram.decisions.conflict.sameness import adds_up, contrasts, same_thing
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from engram.models.entailment import Inference
 
-# Given a premise and a hypothesis, or None where no model is at hand.
+# Given two statements; None where no model is at hand.
 type Infer = Callable[[str, str], Inference | None]
 
-# Chances of a conflict: from which one is raised, and between which a language model is worth asking.
-LIKELY = 0.55
+# Chances of a conflict: from which one is raised, and between which it is in doubt and retires nothing.
+# Nearly all pairs in a store are compatible, so even odds would raise too many.
+LIKELY = 0.65
 _UNLIKELY, _SURE = 0.15, 0.9
 _ENTAILMENT = 0.9
 _SHARED = 0.3
@@ -42,8 +43,10 @@ def compare(older: str, newer: str, infer: Infer | None = None) -> Verdict:
         return Verdict("duplicate", "the same words")
     first, second = read_claim(older), read_claim(newer)
     verdict = _by_rules(first, second)
-    if infer and not _is_certain(first, second, verdict):
-        verdict = _by_inference(first, second, verdict, infer)
+    if verdict.relation != "duplicate" and not (verdict.clear and _is_certain(first, second)):
+        inferred = _by_inference(first, second, verdict, infer) if infer else None
+        # To the rules, "reads CSV" and "reads JSON" are an update. Alone, they retire only on word of a change.
+        verdict = inferred or verdict._replace(clear=verdict.clear and second.announces_change)
     return verdict._replace(announced=second.announces_change)
 
 
@@ -109,31 +112,31 @@ def _marks(claim: Claim) -> frozenset[str]:
     return claim.terms - claim.fillers
 
 
-def _is_certain(older: Claim, newer: Claim, verdict: Verdict) -> bool:
-    """A repeat, or one sentence twice with another amount or choice in its predicate."""
-    if verdict.relation == "duplicate":
-        return True
-    first, second = (
-        [word.term for word in claim.words if word.term and (not word.is_value or word in claim.subject)]
-        for claim in (older, newer)
-    )
-    return verdict.clear and first == second and bool(older.subject)
+def _is_certain(older: Claim, newer: Claim) -> bool:
+    """Whether they are one sentence twice with another amount, where a thing has only one: a port, but no version."""
+    if not older.subject or len(older.words) != len(newer.words) or adds_up(older, newer):
+        return False
+    differing = [at for at, word in enumerate(older.words) if word.lower != newer.words[at].lower]
+    if len(differing) != 1 or differing[0] < len(older.subject):
+        return False
+    before, ours, theirs = older.words[differing[0] - 1], older.words[differing[0]], newer.words[differing[0]]
+    return bool(ours.quantity and theirs.quantity and (ours.quantity.dimension or before.lower == "port"))
 
 
-def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> Verdict:
+def _by_inference(older: Claim, newer: Claim, ruled: Verdict, infer: Infer) -> Verdict | None:
     from engram.decisions.conflict.weighing import chance_of_conflict, features
 
     by_rules = ruled.relation == "conflict"
     if not all(map(_is_one_claim, (older, newer))) or (not by_rules and _are_about_other_code(older.text, newer.text)):
-        return ruled
-    if not (forward := infer(older.core, newer.core)) or not (backward := infer(newer.core, older.core)):
-        return ruled
-    chance = chance_of_conflict(features(older, newer, by_rules, forward, backward))
+        return None
+    if not (inference := infer(older.core, newer.core)):
+        return None
+    chance = chance_of_conflict(features(older, newer, by_rules, inference))
     doubtful = _UNLIKELY < chance < _SURE
     if chance >= LIKELY:
         reason = ruled.reason if by_rules else "the entailment model finds that they contradict each other"
-        return Verdict("conflict", reason, clear=ruled.clear, doubtful=doubtful)
-    follows = min(forward.entailment, backward.entailment) >= _ENTAILMENT
+        return Verdict("conflict", reason, clear=ruled.clear and chance >= _SURE, doubtful=doubtful)
+    follows = bool(inference.entailment.min() >= _ENTAILMENT)
     if follows and not any(clashes(older, newer)) and _same_values(older, newer):
         return Verdict("duplicate", "each follows from the other")
     return Verdict("compatible", doubtful=doubtful or (follows and not by_rules))

@@ -34,7 +34,7 @@ class Entailer:
     notes: list[str] = field(default_factory=list)
     _model: "Entailment | None" = None
 
-    def __call__(self, premise: str, hypothesis: str) -> "Inference | None":
+    def __call__(self, first: str, second: str) -> "Inference | None":
         from engram.models.entailment import EntailmentUnavailable, load_entailment
 
         if not self._model and not self.notes:
@@ -42,7 +42,7 @@ class Entailer:
                 self._model = load_entailment(download=self.download)
             except EntailmentUnavailable as reason:
                 self.notes.append(f"Conflicts were sought without entailment, as {reason}.")
-        return self._model.infer(premise, hypothesis) if self._model else None
+        return self._model.infer(first, second) if self._model else None
 
 
 @dataclass
