@@ -21,7 +21,7 @@ def update(build: Build) -> None:
             with store.writing():
                 reader = Reader("rules", _RULES_VERSION, extractor.read)
                 read_changes(build, repository, reader, rewritten=not earlier.startswith(past))
-                docs.read_docs(store, repository, checkout, _DOCS_VERSION)
+                docs.read_docs(build, repository, checkout, _DOCS_VERSION)
                 store.execute("REPLACE INTO decisions_read VALUES (?, ?)", (repository.id, stamp))
     if build.options.llm:
         from engram.decisions.llm_extractor import read_threads

@@ -4,16 +4,19 @@ import json
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from itertools import batched, chain
 
 from engram.core.redaction import redact
 from engram.core.text import decode_file
 from engram.decisions.record import DOCS
 from engram.decisions.topics import topic_words
+from engram.history.build import Build
 from engram.history.kinds import DOC
 from engram.sources.git.checkout import Checkout
 from engram.sources.proposals.adr import is_adr
 from engram.sources.proposals.kep import is_kep
-from engram.store.database import Store
 from engram.store.projects import Repository
 
 # In bytes: a shorter doc is a stub, and a longer one is read only so far.
@@ -37,9 +40,11 @@ _IN_CODE = re.compile(r"`([\w-]{1,100}\.\w{1,8})`")
 _FEWEST_USES = 4
 _MOST_SUBJECTS = 25
 _BLOBS_PER_CALL = 200
+_DOCS_PER_BATCH = 10
 
 
-def read_docs(store: Store, repository: Repository, checkout: Checkout, version: int) -> None:
+def read_docs(build: Build, repository: Repository, checkout: Checkout, version: int) -> None:
+    store = build.store
     sql = "SELECT DISTINCT path FROM files WHERE repository_id = ? AND kind = ?"
     paths = [path for (path,) in store.rows(sql, (repository.id, DOC)) if _is_kept_current(path)]
     tree = checkout.tree() if paths else {}
@@ -52,16 +57,21 @@ def read_docs(store: Store, repository: Repository, checkout: Checkout, version:
     known = store.rows("SELECT * FROM docs WHERE repository_id = ?", (repository.id,))
     rows = {row[1]: row for row in known if stamps.get(row[1]) == row[2]}
     unread = [path for path in stamps if path not in rows]
-    for start in range(0, len(unread), _BLOBS_PER_CALL):
-        batch = unread[start : start + _BLOBS_PER_CALL]
-        for path, content in zip(batch, checkout.read_blobs([tree[path][0] for path in batch]), strict=True):
-            rows[path] = (repository.id, path, stamps[path], *_read(path, content or b"", repository.url))
+    blobs = (checkout.read_blobs([tree[path][0] for path in some]) for some in batched(unread, _BLOBS_PER_CALL))
+    batches = batched(zip(unread, chain.from_iterable(blobs), strict=True), _DOCS_PER_BATCH)
+    readings = chain.from_iterable(build.workers.map(partial(_read_all, repository.url), batches))
+    for path, reading in zip(unread, readings, strict=True):
+        rows[path] = (repository.id, path, stamps[path], *reading)
     if store.replace_rows("docs", "repository_id", repository.id, rows.values(), ["repository_id", "path"]):
         store.mark_changed(repository.project_id, DOCS)
 
 
 def _is_kept_current(path: str) -> bool:
     return bool(_PROSE.search(path)) and not _RECORD.search(path) and not is_adr(path)
+
+
+def _read_all(address: str, docs: Iterable[tuple[str, bytes | None]]) -> list[tuple[str | None, str]]:
+    return [_read(path, content or b"", address) for path, content in docs]
 
 
 def _read(path: str, content: bytes, address: str) -> tuple[str | None, str]:

@@ -2,7 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import batched, chain
 from typing import NamedTuple
 
 from engram.decisions.discussions import Discussion, Discussions, Finding
@@ -23,7 +25,7 @@ _KEEP_READING = "REPLACE INTO readings VALUES (?, ?, ?, ?, ?)"
 _MOST_PER_CHANGE = 5
 # Two findings in one change that share this much of their words are one decision, said twice.
 _REPEATED = 0.6
-_PROGRESS_STEP = 500
+_CHANGES_PER_BATCH = 250
 
 
 class Reader(NamedTuple):
@@ -31,7 +33,7 @@ class Reader(NamedTuple):
     # With another version, every change is read again.
     version: int | str
     read: Callable[[Discussion], list[Finding]]
-    # Whether each reading is paid for, and so is stored at once.
+    # Whether each reading is paid for, and so is made in this process and stored at once.
     costly: bool = False
 
 
@@ -49,13 +51,14 @@ def read_changes(build: Build, repository: Repository, reader: Reader, *, rewrit
     rows: list[tuple[int, str, str, str, str]] = []
     if 4 * len(unread) > len(stamped):
         discussions.load_messages()
+    batches = batched((discussions.of(change) for change, _ in unread), 1 if reader.costly else _CHANGES_PER_BATCH)
+    spread = map if reader.costly else build.workers.map
+    findings = chain.from_iterable(spread(partial(_findings, reader.read), batches))
     try:
         for done, (change, stamp) in enumerate(unread):
-            if done % _PROGRESS_STEP == 0 or reader.costly:
+            if done % _CHANGES_PER_BATCH == 0 or reader.costly:
                 build.progress(f"Finding the decisions of {repository.name}", done, len(unread))
-            discussion = discussions.of(change)
-            found = [each for each in reader.read(discussion) if _is_quoted(each, discussion)]
-            rows.append((*owner, change.sha, stamp, json.dumps(found) if found else "[]"))
+            rows.append((*owner, change.sha, stamp, next(findings)))
             if reader.costly:
                 store.execute(_KEEP_READING, rows.pop())
     finally:
@@ -66,6 +69,12 @@ def read_changes(build: Build, repository: Repository, reader: Reader, *, rewrit
             decided = any(sha in known or findings != "[]" for _, _, sha, _, findings in rows)
             if rewritten or gone or not rows or decided:
                 _store_decisions(store, repository, discussions.changes)
+
+
+def _findings(read: Callable[[Discussion], list[Finding]], batch: Iterable[Discussion]) -> list[str]:
+    """Those of each discussion, as they are stored."""
+    quoted = ([finding for finding in read(each) if _is_quoted(finding, each)] for each in batch)
+    return [json.dumps(found) if found else "[]" for found in quoted]
 
 
 def _is_quoted(finding: Finding, discussion: Discussion) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from engram.core.progress import Progress
+from engram.core.workers import Workers
 from engram.sources.git.checkout import Checkout
 from engram.store.database import Store
 from engram.store.projects import Project, Repository
@@ -24,6 +25,7 @@ class Build:
     project: Project
     options: Options
     progress: Progress
+    workers: Workers = field(default_factory=Workers)
     # The repositories of this run; the project may have others.
     checkouts: list[tuple[Repository, Checkout]] = field(default_factory=list)
     # What the steps report to the user. Totals are summed over the projects of a run.

@@ -2,6 +2,9 @@
 
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from engram.history.build import Build
 from engram.history.layers import IN_PROJECT
@@ -22,7 +25,9 @@ SELECT count(*) FROM corrections JOIN signatures ON signatures.id = signature_id
 WHERE project_id = ? AND kind != 'depart'"""
 
 
-def update(build: Build) -> None:
+@contextmanager
+def updating(build: Build) -> Iterator[None]:
+    """A worker may do the fit while the block runs, which therefore leaves history, people and rules alone."""
     store, project_id = build.store, build.project.id
     changes = checkpoint(store.value(_SIZE, (project_id,)))
     until, sha = store.rows(_NTH_CHANGE, (project_id, changes - 1))[0] if changes else (0, "")
@@ -30,22 +35,25 @@ def update(build: Build) -> None:
     threads, corrections = store.value(_THREADS_UNTIL, (project_id, until)), store.value(_CORRECTIONS, (project_id,))
     stamp = f"{_METHOD} {zlib.crc32(FIXED_WEIGHTS.read_bytes())} {sha} {threads} {corrections}"
     if stamp == store.value("SELECT stamp FROM rankers WHERE project_id = ?", (project_id,)):
+        yield
         return
+    fit = build.workers.submit(_fit, store.path, project_id, until) if changes else None
+    yield
     weights = "{}"
-    if changes:
+    if fit:
         build.progress(f"Fitting the ranker of {build.project.name}", 0, 0)
-        weights = _fit(store, project_id, until)
+        weights = fit.result()
     with store.writing():
         store.execute("INSERT OR REPLACE INTO rankers VALUES (?, ?, ?, ?)", (project_id, stamp, until, weights))
         store.mark_changed(project_id, WEIGHTS)
 
 
-def _fit(store: Store, project_id: int, until: int) -> str:
+def _fit(store_path: Path, project_id: int, until: int) -> str:
     from engram.governance.stored_rules import stored_rulebook
     from engram.ranking.fitting import Teacher
     from engram.ranking.stored_past import stored_past
 
-    with store.reading():
+    with closing(Store(store_path)) as store, store.reading():
         teacher = Teacher(stored_past(store, project_id, until), stored_rulebook(store, project_id))
     fitted = [teacher.fit(task, until) for task in FITTED_TASKS]
     return json.dumps({each.task: [each.cases, each.values] for each in fitted if each.cases})

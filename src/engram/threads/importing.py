@@ -1,15 +1,19 @@
 """Stores the threads of a backup folder."""
 
 from collections import Counter
-from itertools import batched
+from collections.abc import Iterable
+from itertools import batched, chain
+from pathlib import Path
 
 from engram.core.text import count, listing
 from engram.history.build import Build
 from engram.sources.github.backup import Backup, BrokenFile, read_file, stamp_of
+from engram.sources.github.records import Thread
 from engram.store.projects import Repository
 from engram.threads.storing import FORMAT, store_threads
 
 _FILES_PER_TRANSACTION = 500
+_FILES_PER_JOB = 125
 _MOST_FILES_NAMED = 20
 
 
@@ -24,15 +28,19 @@ def import_backup(build: Build, repository: Repository, backup: Backup) -> Count
     changed = [each for each in stamped if build.options.resync or known.get(each[0]) != each[1]]
     stored: Counter[str] = Counter()
     broken = []
+    if len(changed) > _FILES_PER_TRANSACTION:
+        build.workers.start()
+    jobs = batched((file for _, _, file in changed), _FILES_PER_JOB)
+    contents = chain.from_iterable(build.workers.map(_read_files, jobs))
     for index, batch in enumerate(batched(changed, _FILES_PER_TRANSACTION)):
         build.progress(f"Reading the threads of {repository.name}", index * _FILES_PER_TRANSACTION, len(changed))
         threads, stamps = [], []
-        for name, stamp, file in batch:
-            try:
-                threads.append(read_file(file))
+        for (name, stamp, _), content in zip(batch, contents, strict=False):
+            if isinstance(content, BrokenFile):
+                broken.append(f"{name} ({content})")
+            else:
+                threads.append(content)
                 stamps.append((repository.id, name, stamp))
-            except BrokenFile as problem:
-                broken.append(f"{name} ({problem})")
         with store.writing():
             stored += store_threads(store, repository, filter(None, threads))
             store.execute_many("INSERT OR REPLACE INTO backup_files VALUES (?, ?, ?)", stamps)
@@ -41,3 +49,13 @@ def import_backup(build: Build, repository: Repository, backup: Backup) -> Count
         named = listing(broken[:_MOST_FILES_NAMED] + rest)
         build.notes.append(f"Skipped {count(len(broken), 'broken file')} in {backup.folder}: {named}.")
     return stored
+
+
+def _read_files(files: Iterable[Path]) -> list[Thread | BrokenFile | None]:
+    contents: list[Thread | BrokenFile | None] = []
+    for file in files:
+        try:
+            contents.append(read_file(file))
+        except BrokenFile as problem:
+            contents.append(BrokenFile(*problem.args))
+    return contents

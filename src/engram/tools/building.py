@@ -3,13 +3,14 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput, EngramError
 from engram.core.text import count, listing
+from engram.core.workers import Workers
 from engram.decisions import build as decisions
 from engram.expertise.overview import describe_size, project_size
 from engram.governance import build as governance
@@ -27,8 +28,8 @@ from engram.threads import build as threads
 from engram.tools import erasure
 from engram.tools.session import Session
 
-# In order, after the threads: each reads what those before it stored.
-_STEPS = (governance.update, erasure.update, decisions.update, ranking.update)
+# With fewer, the work is done before a worker would be ready.
+_COMMITS_WORTH_WORKERS = 1000
 
 
 class Source(NamedTuple):
@@ -48,6 +49,7 @@ class Report:
     changed: set[int] = field(default_factory=set)
     # Tells other processes that these projects are being built, until the last step has run.
     running: ExitStack = field(default_factory=ExitStack)
+    workers: Workers = field(default_factory=Workers)
 
 
 def build(session: Session, named: list[str], options: Options) -> Answer:
@@ -60,7 +62,7 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
         owner = owner_of(backup, [source.checkout for source in sources])
         sources = [source._replace(backup=backup) if source.checkout is owner else source for source in sources]
     report = Report()
-    with report.running:
+    with report.running, closing(report.workers):
         with _collector_paused(), session.store.writing():
             for source in sources:
                 _read(session, source, options, report)
@@ -70,14 +72,21 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
         failures = [threads.fetch(each, report.backups) for each in report.builds.values()]
         with _collector_paused():
             for each in report.builds.values():
-                threads.update(each, report.backups)
-                for step in _STEPS:
-                    step(each)
+                _derive(each, report.backups)
     with _collector_paused():
         answer = _answer(session, report)
     if failure := next(filter(None, failures), None):
         raise failure
     return answer
+
+
+def _derive(build: Build, backups: dict[int, Backup]) -> None:
+    """Each step reads what those before it stored."""
+    threads.update(build, backups)
+    governance.update(build)
+    erasure.update(build)
+    with ranking.updating(build):
+        decisions.update(build)
 
 
 def _sources_to_rebuild(session: Session) -> list[str]:
@@ -119,10 +128,12 @@ def _read(session: Session, source: Source, options: Options, report: Report) ->
         project = projects.project_with_id(store, project.id)
     repository = projects.register_repository(store, project, source.checkout, source.origin)
     reading = read_history(store, project, repository, source.checkout, session.progress)
+    if reading.new_commits >= _COMMITS_WORTH_WORKERS:
+        report.workers.start()
     stored = next(each for each in projects.repositories(store, project.id) if each.id == repository.id)
     if source.backup:
         report.backups[stored.id] = source.backup
-    build = report.builds.setdefault(project.id, Build(store, project, options, session.progress))
+    build = report.builds.setdefault(project.id, Build(store, project, options, session.progress, report.workers))
     build.checkouts.append((stored, source.checkout))
     if reading.changed:
         # In the same transaction, because the joins point at changes that may just have been renumbered.

@@ -1,0 +1,89 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+
+from engram.core.workers import Workers
+
+
+def square_here(number):
+    time.sleep(0.02)
+    return number * number, os.getpid()
+
+
+def end_any_but(caller):
+    if os.getpid() != caller:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return "done here"
+
+
+def begun(job):
+    while not job.claim.locked():
+        time.sleep(0.01)
+    return job
+
+
+@pytest.fixture
+def workers():
+    with closing(Workers()) as started:
+        started.start(2)
+        yield started
+
+
+def test_results_come_in_order_from_several_processes(workers):
+    first = begun(workers.submit(os.getpid)).result()
+    results = list(workers.map(square_here, range(40)))
+    assert [square for square, _ in results] == [number * number for number in range(40)]
+    assert first != os.getpid()
+    assert len({process for _, process in results}) > 1
+
+
+def test_without_a_start_the_caller_does_everything():
+    assert list(Workers().map(square_here, [2, 3])) == [(4, os.getpid()), (9, os.getpid())]
+
+
+def test_an_error_reaches_the_caller_after_the_results_before_it(workers):
+    results = workers.map(int, ["1", "2", "three", "4"])
+    assert [next(results), next(results)] == [1, 2]
+    with pytest.raises(ValueError, match="three"):
+        next(results)
+
+
+def test_the_work_of_killed_workers_is_done_by_the_caller(workers):
+    jobs = [begun(workers.submit(end_any_but, os.getpid())) for _ in range(2)]
+    assert [job.result() for job in jobs] == ["done here"] * 2
+    assert list(workers.map(int, "123")) == [1, 2, 3]
+
+
+def test_a_module_in_the_working_folder_is_not_imported(tmp_path, monkeypatch):
+    (tmp_path / "pickle.py").write_text("open('imported', 'w')")
+    monkeypatch.chdir(tmp_path)
+    with closing(Workers()) as workers:
+        workers.start(1)
+        assert begun(workers.submit(os.getpid)).result() != os.getpid()
+    assert not (tmp_path / "imported").exists()
+
+
+def test_a_busy_worker_ends_with_its_caller():
+    program = (
+        "import os, time; from engram.core.workers import Workers; workers = Workers(); workers.start(1); "
+        "job = workers.submit(os.getpid); job.settled.wait(); workers.submit(time.sleep, 600); time.sleep(0.1); "
+        "print(job.result(), flush=True); time.sleep(600)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as caller:
+        worker = psutil.Process(int(caller.stdout.readline()))
+        caller.kill()
+    for _ in range(600):
+        try:
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+        except psutil.NoSuchProcess:
+            return
+        time.sleep(0.05)
+    worker.kill()
+    pytest.fail("the worker is still running")
