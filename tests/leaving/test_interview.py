@@ -169,13 +169,15 @@ def test_a_denial_is_flagged_until_a_person_settles_it(shop, decide):
 def converse(*turns):
     """Run the interview on a real terminal, typing each line at the next prompt."""
     ours, theirs = pty.openpty()
-    heard, waiting = "", list(turns)
+    heard, typed, waiting = "", "", list(turns)
     with subprocess.Popen([*ENGRAM, "interview", "ada"], stdin=theirs, stdout=theirs, stderr=theirs) as process:
         try:
             while "sums up" not in " ".join(heard.split()):
                 assert select.select([ours], [], [], 60)[0], heard
                 heard += os.read(ours, 65536).decode(errors="ignore")
-                if waiting and heard.endswith(("> ", "| ")):
+                # Each pasted line gets a prompt of its own, and only the one after the last is waiting.
+                if waiting and heard.count("> ") + heard.count("| ") > typed.count("\n"):
+                    typed += waiting[0]
                     os.write(ours, waiting.pop(0).encode())
             assert process.wait(60) == 0
         finally:
