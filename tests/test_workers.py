@@ -8,7 +8,11 @@ from contextlib import closing
 import psutil
 import pytest
 
+from engram import Engram
 from engram.core.workers import Workers
+from engram.ranking.weights import SHORTEST_HISTORY
+from tests.support.busy_shop import write_history
+from tests.support.rebuilding import differences_from_a_fresh_build
 
 
 def square_here(number):
@@ -87,3 +91,24 @@ def test_a_busy_worker_ends_with_its_caller():
         time.sleep(0.05)
     worker.kill()
     pytest.fail("the worker is still running")
+
+
+def test_a_build_by_workers_equals_one_without(tmp_path, monkeypatch):
+    repository, threads = write_history(tmp_path, changes=SHORTEST_HISTORY)
+    threads.pull(999, ["src/search/query.py"], "Use trigrams instead of prefixes, because names are misspelt", by="cy")
+    submit, done_elsewhere = Workers.submit, set()
+
+    def wait_for_a_worker(workers, function, *arguments):
+        workers.start(1)
+        job = submit(workers, function, *arguments)
+        job.settled.wait()
+        assert job.outcome, function
+        done_elsewhere.add(getattr(function, "func", function).__module__.split(".")[1])
+        return job
+
+    with Engram(db=tmp_path / "engram.db") as engram:
+        with monkeypatch.context() as patched:
+            patched.setattr(Workers, "submit", wait_for_a_worker)
+            assert engram.build([repository], threads=str(threads), offline=True).totals["decisions"]
+        assert done_elsewhere == {"threads", "decisions", "ranking", "graph"}
+        assert differences_from_a_fresh_build(engram, repository, threads=str(threads)) == []

@@ -12,6 +12,7 @@ import pytest
 
 from engram import EngramError
 from engram.core import settings
+from engram.graph.snapshot import read_snapshot, write_snapshot
 from tests.support.command import ENGRAM, column, run
 from tests.support.falkordb import wait_for
 from tests.support.graphs import contents
@@ -48,6 +49,18 @@ def test_a_bad_snapshot_is_rebuilt(engram, repository, harm):
     if harm != "missing":
         snapshot.write_bytes({"stale": stale, "cut": good[:99], "flipped": good[:300] + b"??" + good[302:]}[harm])
     assert column(engram.who("app.py")) == ["ben", "ada"]
+
+
+def test_a_snapshot_made_by_another_blueprint_is_not_used(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    engram.inquire().graph.write("MATCH (person:Person) SET person.handle = 'outdated'")
+    [path] = settings.cache_folder().rglob("*.snapshot")
+    altered = read_snapshot(path)._replace(dump=engram.graphs.of(engram.current_project()).start().dump())
+    for made_by, knower in ((altered.format, "outdated"), ("other code", "ada")):
+        engram.close()
+        write_snapshot(path, altered._replace(format=made_by))
+        assert column(engram.who("app.py")) == [knower]
 
 
 def test_a_patched_graph_equals_one_loaded_anew(engram, repository):

@@ -24,7 +24,7 @@ def announced(folder: Path) -> Iterator[None]:
     with ExitStack() as stack:
         # Where no sign can be put up, the work is still worth doing.
         with suppress(OSError):
-            stack.enter_context(file_lock(sign))
+            stack.enter_context(_new_lock(sign))
             stack.callback(_take_down, sign)
         yield
 
@@ -41,6 +41,25 @@ def is_announced(folder: Path) -> bool:
         except OSError:
             continue
     return False
+
+
+@contextmanager
+def _new_lock(path: Path) -> Iterator[None]:
+    """The lock that `file_lock` takes, without importing its library, which is a tenth of a build with nothing new."""
+    try:
+        import fcntl
+    except ImportError:
+        with file_lock(path):
+            yield
+        return
+    private_folder(path.parent)
+    while True:
+        with os.fdopen(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # Until it was locked, `is_announced` could take it for a leftover.
+            if path.exists():
+                yield
+                return
 
 
 def _take_down(sign: Path) -> None:

@@ -10,7 +10,6 @@ from engram.decisions import relevance
 from engram.decisions.lines import Lines, Origin
 from engram.decisions.lookup import IN_FORCE, MADE, decision_node, describe, ids_starting_with, lineage, trace
 from engram.decisions.record import MOST_PATHS
-from engram.decisions.sentences import sentences
 from engram.graph.inquiry import Inquiry
 from engram.history.limits import has_threads
 from engram.history.roster import person_node
@@ -99,6 +98,8 @@ def why_lines(inquiry: Inquiry, file: Scope, lines: Lines, origins: Sequence[Ori
 
 
 def _as_row(change: Row, origin: Origin, file: Scope) -> Row:
+    from engram.decisions.sentences import sentences
+
     opening = sentences(origin.message)[:_SENTENCES_QUOTED]
     return {
         "id": change["name"],

@@ -7,6 +7,7 @@ rows directly is several times faster.
 import struct
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
+from types import NoneType
 from typing import Any
 
 from engram.graph.client import Graph
@@ -57,6 +58,10 @@ def _encode_column(values: Sequence[Any]) -> Iterable[bytes]:
         return map(_INTEGER, repeat(4), values)
     if kinds == {float}:
         return map(_DOUBLE, repeat(2), values)
+    if kinds == {str} and "\0" not in "".join(values):
+        return [f"\3{value}\0".encode(errors="replace") for value in values]
+    if kinds <= {bool, NoneType}:
+        return map({value: _encode(value) for value in set(values)}.__getitem__, values)
     return map(_encode, values)
 
 

@@ -26,6 +26,9 @@ class Part:
         part.table = table._replace(rows=list(dict.fromkeys(table.rows)))
         return part
 
+    def __reduce__(self) -> tuple[type["Part"], tuple[str, bytes]]:
+        return Part, (self.name, self.pack())
+
     @cached_property
     def table(self) -> Table:
         fields = marshal.loads(self._packed or b"")

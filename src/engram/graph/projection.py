@@ -2,20 +2,23 @@
 
 import time
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engram.core.version import __version__
 from engram.graph import bulk, patch
 from engram.graph.client import Graph
-from engram.graph.layer import Blueprint, Edges, Growth, Layer, Nodes, SlicedLayer
+from engram.graph.layer import Blueprint, Edges, Growth, Layer, Nodes, Table
 from engram.graph.ledger import Ledger, Slice, SliceKey
 from engram.store.database import Store
 from engram.store.projects import Project, project_with_id
 
+if TYPE_CHECKING:
+    from engram.core.workers import Workers
+
 # A patched row costs about twenty times a bulk-loaded one, so past this many a fresh load is faster.
 _MOST_ROWS_TO_PATCH = 10_000
-
-_LEDGER_FORMAT = "slices"
 
 _NOW = "MATCH (project:Project) RETURN project.now AS now"
 _INDEXES_UNDER_CONSTRUCTION = "CALL db.indexes() YIELD status WHERE status <> 'OPERATIONAL' RETURN status"
@@ -25,7 +28,7 @@ def format_of(blueprint: Blueprint) -> str:
     """Differs whenever a graph made by other code could differ."""
     parts = [f"{layer.name}.{layer.version}" for layer in blueprint.layers]
     parts += [f"{derivation.name}.{derivation.version}" for derivation in blueprint.derivations]
-    return " ".join([__version__, _LEDGER_FORMAT, *parts])
+    return " ".join([__version__, *parts])
 
 
 def current_stamps(store: Store, project: Project, blueprint: Blueprint) -> dict[str, str]:
@@ -41,29 +44,47 @@ class Update(NamedTuple):
     differences: list[patch.Difference] | None
 
 
-def plan_update(ledger: Ledger, store: Store, project: Project, blueprint: Blueprint) -> Update:
+def plan_update(
+    ledger: Ledger, store: Store, project: Project, blueprint: Blueprint, workers: "Workers | None" = None
+) -> Update:
+    from engram.core.workers import Job, Workers
+
+    workers = workers or Workers()
     with store.reading():
         project = project_with_id(store, project.id)
         stamps = current_stamps(store, project, blueprint)
-        slices: dict[SliceKey, Slice] = {}
+        read = partial(workers.submit, _read_slice, store, store.revisions(project.id), project)
+        found: dict[SliceKey, Slice | Job[Slice]] = {}
         for layer in blueprint.layers:
             if ledger.stamps.get(layer.name) == stamps[layer.name]:
-                slices |= {key: each for key, each in ledger.slices.items() if key[0] == layer.name}
+                found |= {key: each for key, each in ledger.slices.items() if key[0] == layer.name}
+            elif isinstance(layer, Layer):
+                found[layer.name, 0] = read("", layer.tables)
             else:
-                slices |= _read_layer(layer, ledger, store, project)
+                for key, stamp in layer.slices(store, project).items():
+                    known = ledger.slices.get((layer.name, key))
+                    found[layer.name, key] = known if known and known.stamp == stamp else read(stamp, layer.tables, key)
+        for each in found.values():
+            if isinstance(each, Job):
+                each.take_over()
+        slices = {key: each.result() if isinstance(each, Job) else each for key, each in found.items()}
     updated = Ledger(stamps, slices)
     return Update(updated, _differences(ledger, updated))
 
 
-def _read_layer(layer: Layer | SlicedLayer, earlier: Ledger, store: Store, project: Project) -> dict[SliceKey, Slice]:
-    if isinstance(layer, Layer):
-        return {(layer.name, 0): Slice.of("", layer.tables(store, project))}
-    slices = {}
-    for key, stamp in layer.slices(store, project).items():
-        known = earlier.slices.get((layer.name, key))
-        fits = known and known.stamp == stamp
-        slices[layer.name, key] = known if known and fits else Slice.of(stamp, layer.tables(store, project, key))
-    return slices
+def _read_slice(
+    store: Store,
+    revisions: dict[str, str],
+    project: Project,
+    stamp: str,
+    tables: Callable[..., Iterable[Table]],
+    *key: int,
+) -> Slice:
+    with store.reading():
+        if store.revisions(project.id) != revisions:
+            # Only a worker can see another state of the store, and its failure leaves the slice to the caller.
+            raise LookupError("the store has changed")
+        return Slice.of(stamp, tables(store, project, *key))
 
 
 def patch_graph(graph: Graph, differences: list[patch.Difference], blueprint: Blueprint) -> None:

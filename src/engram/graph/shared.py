@@ -7,6 +7,7 @@ names the store, and the state of that store, which it was made from.
 import json
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -110,8 +111,7 @@ class SharedGraph:
             writer = self.check_writer()
             if writer and writer == self._wanted(store):
                 return writer
-            cached = read_snapshot(path, self._format)
-            earlier = Ledger.unpack(cached.ledger) if cached else Ledger()
+            earlier = _cached_ledger(path, self._format)
             if writer != Writer(store.id, self._format, earlier.stamps):
                 earlier = Ledger()
             ledger, differences = plan_update(earlier, store, self._project, self._blueprint)
@@ -129,7 +129,7 @@ class SharedGraph:
                 if not aside.command("RENAME" if writer else "RENAMENX", aside.key, self._graph.key):
                     raise self._taken()
             with suppress(OSError):
-                write_snapshot(path, self._format, Snapshot(b"", ledger.pack()))
+                write_snapshot(path, Snapshot(self._format, b"", ledger.pack()))
             return signed
 
     def _taken(self) -> BadInput:
@@ -137,3 +137,8 @@ class SharedGraph:
             f"{self._where} is written by another store, and was left as it is: set ENGRAM_SERVER to that store's "
             "`engram serve`, or choose another name with --project"
         )
+
+
+def _cached_ledger(path: Path, graph_format: str) -> Ledger:
+    cached = read_snapshot(path)
+    return Ledger.unpack(cached.ledger) if cached and cached.format == graph_format else Ledger()

@@ -1,5 +1,6 @@
 """A project's graph and ledger in one cache file, so that a command need not project them again."""
 
+import mmap
 import struct
 import sys
 import tempfile
@@ -8,14 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram.core.settings import cache_folder, private_folder
+from engram.core.version import __version__
 from engram.store.database import Store
 from engram.store.projects import Project
 
-# The checksum of what follows, then the length of the engine's dump.
-_HEADER = struct.Struct("<IQ")
+# The checksum of what follows, then the lengths of the format and of the engine's dump.
+_HEADER = struct.Struct("<IQQ")
 
 
 class Snapshot(NamedTuple):
+    # Of the blueprint that made it.
+    format: str
     dump: bytes | memoryview
     ledger: bytes | memoryview
 
@@ -24,29 +28,33 @@ def snapshot_path(store: Store, project: Project) -> Path:
     return cache_folder() / "graphs" / store.id / f"{project.id}.snapshot"
 
 
-def read_snapshot(path: Path, graph_format: str) -> Snapshot | None:
-    """None if it is missing, damaged, or made by other code. The engine never sees a damaged dump."""
+def read_snapshot(path: Path) -> Snapshot | None:
+    """None if it is missing, damaged, or made by another version. The engine never sees a damaged dump."""
     try:
-        content = memoryview(path.read_bytes())
-        checksum, dump_length = _HEADER.unpack_from(content)
-    except (OSError, struct.error):
+        with path.open("rb") as file:
+            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        checksum, format_length, dump_length = _HEADER.unpack_from(content)
+    except (OSError, ValueError, struct.error):
         return None
-    body = content[_HEADER.size :]
-    snapshot = Snapshot(body[:dump_length], body[dump_length:])
-    return snapshot if checksum == _checksum(snapshot, graph_format) else None
+    written_format, body = content[_HEADER.size :][:format_length], content[_HEADER.size + format_length :]
+    parts = [written_format, body[:dump_length], body[dump_length:]]
+    return Snapshot(str(written_format, "utf-8"), parts[1], parts[2]) if checksum == _checksum(*parts) else None
 
 
-def write_snapshot(path: Path, graph_format: str, snapshot: Snapshot) -> None:
+def write_snapshot(path: Path, snapshot: Snapshot) -> None:
     """Replace the file in one step."""
+    parts = [snapshot.format.encode(), snapshot.dump, snapshot.ledger]
     with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as aside:
         fresh = Path(aside) / path.name
         fresh.touch(mode=0o600)
         with fresh.open("wb") as file:
-            file.writelines([_HEADER.pack(_checksum(snapshot, graph_format), len(snapshot.dump)), *snapshot])
+            file.writelines([_HEADER.pack(_checksum(*parts), len(parts[0]), len(parts[1])), *parts])
         fresh.replace(path)
 
 
-def _checksum(snapshot: Snapshot, graph_format: str) -> int:
-    # The ledger's encoding belongs to one version of Python.
-    seed = zlib.crc32(f"{graph_format} {sys.version_info[:2]} {len(snapshot.dump)}".encode())
-    return zlib.crc32(snapshot.ledger, zlib.crc32(snapshot.dump, seed))
+def _checksum(*parts: bytes | memoryview) -> int:
+    # The ledger's encoding belongs to one version of Engram and of Python.
+    checksum = zlib.crc32(f"{__version__} {sys.version_info[:2]} {[len(part) for part in parts]}".encode())
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return checksum

@@ -3,16 +3,15 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engram.core import settings
 from engram.core.text import slug
 from engram.history import topics
-from engram.history.bots import is_automated
-from engram.history.identity import group_people
-from engram.history.inference import OpenedPull
-from engram.history.persons import Person, Signature
 from engram.store.database import Store
+
+if TYPE_CHECKING:
+    from engram.history.persons import Person, Signature
 
 # Raise it when the same signatures would be grouped differently, so that the next build does so.
 _RULES_VERSION = 3
@@ -78,6 +77,9 @@ def _rules() -> str:
 
 def resolve_people(store: Store, project_id: int) -> None:
     """Work out again who is who. Call it after adding signatures or corrections."""
+    from engram.history.identity import group_people
+    from engram.history.inference import OpenedPull
+
     with store.writing():
         counted_before = counted_people(store, project_id)
         corrections: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -104,7 +106,10 @@ def resolve_people(store: Store, project_id: int) -> None:
         store.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (f"people_rules:{project_id}", _rules()))
 
 
-def _load_signatures(store: Store, project_id: int, groups: dict[int, int]) -> tuple[list[Signature], dict[int, int]]:
+def _load_signatures(store: Store, project_id: int, groups: dict[int, int]) -> tuple[list["Signature"], dict[int, int]]:
+    from engram.history.bots import is_automated
+    from engram.history.persons import Signature
+
     listed_bots = {slug(name) for name in settings.words("bots")} - {""}
     hosted = {signature_id for (signature_id,) in store.rows("SELECT signature_id FROM accounts")}
     signatures, owners = [], {}
@@ -124,7 +129,7 @@ def _load_signatures(store: Store, project_id: int, groups: dict[int, int]) -> t
 
 
 def _people_rows(
-    project_id: int, people: list[Person], proper: set[int], corrections: dict[str, list[tuple[int, int]]]
+    project_id: int, people: list["Person"], proper: set[int], corrections: dict[str, list[tuple[int, int]]]
 ) -> list[tuple[Any, ...]]:
     human, excluded, departed = (dict(corrections[kind]) for kind in ("human", "exclude", "depart"))
     rows = []
@@ -146,7 +151,7 @@ def _people_rows(
     return rows
 
 
-def _is_bot(person: Person) -> bool:
+def _is_bot(person: "Person") -> bool:
     """One stray "my bot" commit from a person's own account does not make them one."""
     if all(each.name == "merge-script" for each in person.signatures):
         return True

@@ -1,5 +1,7 @@
 """What if these people left: the same queries on the graph and on a fork without them."""
 
+import importlib
+import threading
 from collections.abc import Iterator, Sequence
 
 from engram.core.answer import Answer, Node, Row
@@ -32,6 +34,8 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
     note_limits(inquiry)
     before = survey(inquiry)
     seats_before = seats(inquiry, leavers, before.presence)
+    # Naming heirs takes numpy, which can load while the engine copies the graph.
+    threading.Thread(target=importlib.import_module, args=("engram.ranking.heirs",)).start()
     with fork(inquiry.graph) as copy:
         supposed = inquiry.elsewhere(copy)
         supposed.suppose(_LEAVE, people=[each["id"] for each in people])

@@ -3,8 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 
 from engram.history.build import Build
 from engram.history.layers import IN_PROJECT
@@ -18,7 +17,7 @@ _METHOD = 1
 _SIZE = f"SELECT count(*) FROM changes WHERE {IN_PROJECT}"
 _NTH_CHANGE = f"SELECT at, sha FROM changes WHERE {IN_PROJECT} ORDER BY at, id LIMIT 1 OFFSET ?"
 _THREADS_UNTIL = f"""
-SELECT count(*) FROM thread_changes JOIN changes ON changes.id = change_id
+SELECT count(*) FROM thread_changes CROSS JOIN changes ON changes.id = change_id
 WHERE thread_changes.{IN_PROJECT} AND at <= ?"""
 _CORRECTIONS = """
 SELECT count(*) FROM corrections JOIN signatures ON signatures.id = signature_id
@@ -37,7 +36,7 @@ def updating(build: Build) -> Iterator[None]:
     if stamp == store.value("SELECT stamp FROM rankers WHERE project_id = ?", (project_id,)):
         yield
         return
-    fit = build.workers.submit(_fit, store.path, project_id, until) if changes else None
+    fit = build.workers.submit(_fit, store, project_id, until) if changes else None
     yield
     weights = "{}"
     if fit:
@@ -48,12 +47,12 @@ def updating(build: Build) -> Iterator[None]:
         store.mark_changed(project_id, WEIGHTS)
 
 
-def _fit(store_path: Path, project_id: int, until: int) -> str:
+def _fit(store: Store, project_id: int, until: int) -> str:
     from engram.governance.stored_rules import stored_rulebook
     from engram.ranking.fitting import Teacher
     from engram.ranking.stored_past import stored_past
 
-    with closing(Store(store_path)) as store, store.reading():
+    with store.reading():
         teacher = Teacher(stored_past(store, project_id, until), stored_rulebook(store, project_id))
     fitted = [teacher.fit(task, until) for task in FITTED_TASKS]
     return json.dumps({each.task: [each.cases, each.values] for each in fitted if each.cases})

@@ -29,6 +29,10 @@ class Store:
         self._connections: dict[threading.Thread, sqlite3.Connection] = {}
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type["Store"], tuple[Path]]:
+        """A worker process opens the file for itself, and so sees only what is committed."""
+        return Store, (self.path,)
+
     def exists(self) -> bool:
         return self.path.exists()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from engram.core.text import count, listing
 from engram.history.build import Build
 from engram.sources.github.backup import Backup, BrokenFile, read_file, stamp_of
-from engram.sources.github.records import Thread
 from engram.store.projects import Repository
-from engram.threads.storing import FORMAT, store_threads
+from engram.threads.preparing import FORMAT, Prepared, prepare
+from engram.threads.storing import store_threads
 
 _FILES_PER_TRANSACTION = 500
 _FILES_PER_JOB = 125
@@ -42,7 +42,7 @@ def import_backup(build: Build, repository: Repository, backup: Backup) -> Count
                 threads.append(content)
                 stamps.append((repository.id, name, stamp))
         with store.writing():
-            stored += store_threads(store, repository, filter(None, threads))
+            stored += store_threads(store, repository, threads)
             store.execute_many("INSERT OR REPLACE INTO backup_files VALUES (?, ?, ?)", stamps)
     if broken:
         rest = [f"{len(broken) - _MOST_FILES_NAMED:,} more"] if len(broken) > _MOST_FILES_NAMED else []
@@ -51,11 +51,12 @@ def import_backup(build: Build, repository: Repository, backup: Backup) -> Count
     return stored
 
 
-def _read_files(files: Iterable[Path]) -> list[Thread | BrokenFile | None]:
-    contents: list[Thread | BrokenFile | None] = []
+def _read_files(files: Iterable[Path]) -> list[Prepared | BrokenFile | None]:
+    contents: list[Prepared | BrokenFile | None] = []
     for file in files:
         try:
-            contents.append(read_file(file))
+            thread = read_file(file)
+            contents.append(prepare(thread) if thread else None)
         except BrokenFile as problem:
             contents.append(BrokenFile(*problem.args))
     return contents

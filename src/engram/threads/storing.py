@@ -1,23 +1,15 @@
 """Writes threads to the store, each whole or not at all."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable
 
-from engram.core.clock import DAY
-from engram.core.redaction import redact
 from engram.history.signatures import Signatures
-from engram.sources.github.records import Account, Post, Thread
+from engram.sources.github.records import Account, Thread
 from engram.store.database import Store
 from engram.store.projects import Repository
+from engram.threads.preparing import Prepared
 from engram.threads.topics import THREADS
-from engram.threads.wording import REVIEWED, calls_itself_a_copy, closed_issues, role_of
-
-# Raise it when the same thread would be stored differently, so that it is when next read.
-FORMAT = 2
-# How long after the merge a post with words, and a bare verdict, still count.
-_TIME_TO_FOLLOW_UP, _TIME_TO_APPROVE = 30 * DAY, DAY
 
 _COLUMNS = (
     "title", "url", "author_id", "opened_at", "closed_at", "labels", "digest", "updated_at", "merger_id", "merge_sha",
@@ -30,24 +22,17 @@ _UPDATE = f"UPDATE threads SET {', '.join(f'{column} = ?' for column in _COLUMNS
 _STORED = "SELECT id, digest, updated_at FROM threads WHERE repository_id = ? AND kind = ? AND number = ?"
 
 
-def store_threads(store: Store, repository: Repository, threads: Iterable[Thread]) -> Counter[str]:
-    """Store the merged pull requests and the issues, and count by kind those that were new or had changed."""
+def store_threads(store: Store, repository: Repository, threads: Iterable[Prepared | None]) -> Counter[str]:
+    """Count by kind those that were new or had changed."""
     stored: Counter[str] = Counter()
     with store.writing():
         writer = _Writer(store, repository)
-        for thread in threads:
-            if (thread.merged or thread.kind == "issue") and writer.write(thread):
-                stored[thread.kind] += 1
+        for each in threads:
+            if each and writer.write(each):
+                stored[each.thread.kind] += 1
         if stored:
             writer.finish()
     return stored
-
-
-def _takes_part(post: Post, thread: Thread) -> bool:
-    """Passers-by approve old pull requests, and ask questions under them, without having had a part in them."""
-    grace = _TIME_TO_FOLLOW_UP if post.body else _TIME_TO_APPROVE
-    in_time = thread.merged and post.at <= (thread.closed_at or 0) + grace
-    return bool(in_time and post.author and not post.author.bot and post.author != thread.author)
 
 
 class _Writer:
@@ -57,19 +42,18 @@ class _Writer:
         self._signatures = Signatures(store, repository.project_id)
         self._accounts: set[int] = set()
 
-    def write(self, thread: Thread) -> bool:
-        store = self._store
+    def write(self, prepared: Prepared) -> bool:
+        store, thread, digest = self._store, prepared.thread, prepared.digest
         identity = (self._repository.id, thread.kind, thread.number)
-        digest = hashlib.blake2b(repr((FORMAT, thread)).encode(), digest_size=12).hexdigest()
         thread_id, stored_digest, updated_at = next(iter(store.rows(_STORED, identity)), (0, "", 0))
         # An old backup does not undo what was fetched since.
         if digest == stored_digest or thread.updated_at < updated_at:
             return False
         values = (
-            redact(thread.title), thread.url, self._signature(thread.author, thread), thread.opened_at,
-            thread.closed_at, json.dumps([redact(label) for label in thread.labels]), digest, thread.updated_at,
+            thread.title, thread.url, self._signature(thread.author, thread), thread.opened_at,
+            thread.closed_at, json.dumps(thread.labels), digest, thread.updated_at,
             self._signature(thread.merged_by, thread), thread.merge_sha, thread.head_sha, thread.base_branch,
-            thread.commit_count, thread.kind == "pull" and calls_itself_a_copy(thread),
+            thread.commit_count, prepared.copied,
         )  # fmt: skip
         if thread_id:
             store.execute(_UPDATE, (*values, thread_id))
@@ -77,10 +61,10 @@ class _Writer:
                 store.execute(f"DELETE FROM {table} WHERE thread_id = ?", (thread_id,))
         else:
             thread_id = store.execute(_INSERT, (*identity, *values))
-        self._write_posts(thread_id, thread)
-        if thread.kind == "pull":
-            closes = {*thread.closes, *closed_issues(thread.title), *closed_issues(thread.body)}
-            store.execute_many("INSERT INTO thread_links VALUES (?, ?, ?)", [(thread_id, *each) for each in closes])
+        self._write_posts(thread_id, prepared)
+        store.execute_many(
+            "INSERT INTO thread_links VALUES (?, ?, ?)", [(thread_id, *each) for each in prepared.closes]
+        )
         return True
 
     def finish(self) -> None:
@@ -89,24 +73,18 @@ class _Writer:
         self._store.execute("INSERT OR IGNORE INTO unjoined VALUES (?)", (self._repository.id,))
         self._store.mark_changed(self._repository.project_id, THREADS)
 
-    def _write_posts(self, thread_id: int, thread: Thread) -> None:
-        description = Post("body", "body", thread.author, thread.opened_at, thread.body, thread.url)
-        # GitHub wraps each inline comment in a review, which says nothing unless it has words or a verdict.
-        said = [post for post in dict.fromkeys(thread.posts) if post.body or post.state not in ("", "COMMENTED")]
-        roles = {("ASSIGNED", self._signature(who, thread)): thread.opened_at for who in thread.assignees}
-        rows = []
-        for position, post in enumerate([description, *sorted(said, key=lambda post: post.at)]):
-            author_id = self._signature(post.author, thread)
-            rows.append(
-                (thread_id, position, post.key or str(position), post.kind, author_id, post.at, redact(post.body),
-                 post.url, post.state, post.path, post.discussion)
-            )  # fmt: skip
-            if (REVIEWED, author_id) not in roles and _takes_part(post, thread) and (role := role_of(post)):
-                roles.setdefault((role, author_id), post.at)
+    def _write_posts(self, thread_id: int, prepared: Prepared) -> None:
+        thread = prepared.thread
+        accounts = dict.fromkeys([*thread.assignees, *(post.author for post in thread.posts)])
+        signatures = {who: self._signature(who, thread) for who in accounts}
+        rows = [
+            (thread_id, position, post.key or str(position), post.kind, signatures[post.author], post.at, post.body,
+             post.url, post.state, post.path, post.discussion)
+            for position, post in enumerate(thread.posts)
+        ]  # fmt: skip
         self._store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        self._store.execute_many(
-            "INSERT INTO thread_roles VALUES (?, ?, ?, ?)", [(thread_id, *key, at) for key, at in roles.items()]
-        )
+        roles = [(thread_id, role, signatures[who], at) for (role, who), at in prepared.roles.items()]
+        self._store.execute_many("INSERT OR IGNORE INTO thread_roles VALUES (?, ?, ?, ?)", roles)
 
     def _signature(self, who: Account | None, thread: Thread) -> int | None:
         if who is None:

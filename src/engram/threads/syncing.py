@@ -15,7 +15,8 @@ from engram.sources.github.client import Client, FetchFailed, StaleCursor
 from engram.sources.github.fetcher import LARGEST_PAGE, Fetcher, NoSuchThread, Page
 from engram.sources.github.records import NOUNS, Kind, Thread
 from engram.store.projects import Repository
-from engram.threads.storing import FORMAT, store_threads
+from engram.threads.preparing import FORMAT, prepare
+from engram.threads.storing import store_threads
 from engram.threads.topics import THREADS
 
 # GitHub's lists can lag a little behind its writes.
@@ -88,7 +89,7 @@ class _List:
         # What the graph says about how complete the threads are.
         standing = (bool(state.synced_at), len(state.gaps))
         with store.writing():
-            self._fresh.update(store_threads(store, self._repository, threads) if threads else {})
+            self._fresh.update(store_threads(store, self._repository, map(prepare, threads)) if threads else {})
             store.execute("INSERT OR REPLACE INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*self._key, *place))
             if standing != self._saved_standing:
                 store.mark_changed(self._repository.project_id, THREADS)

@@ -62,7 +62,18 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
         owner = owner_of(backup, [source.checkout for source in sources])
         sources = [source._replace(backup=backup) if source.checkout is owner else source for source in sources]
     report = Report()
-    with report.running, closing(report.workers):
+    with closing(report.workers):
+        failure = _store(session, sources, options, report)
+        with _collector_paused():
+            answer = _answer(session, report)
+    if failure:
+        raise failure
+    return answer
+
+
+def _store(session: Session, sources: list[Source], options: Options, report: Report) -> EngramError | None:
+    """A failure to fetch threads is returned, so that the build can finish with what it has."""
+    with report.running:
         with _collector_paused(), session.store.writing():
             for source in sources:
                 _read(session, source, options, report)
@@ -73,11 +84,7 @@ def build(session: Session, named: list[str], options: Options) -> Answer:
         with _collector_paused():
             for each in report.builds.values():
                 _derive(each, report.backups)
-    with _collector_paused():
-        answer = _answer(session, report)
-    if failure := next(filter(None, failures), None):
-        raise failure
-    return answer
+    return next(filter(None, failures), None)
 
 
 def _derive(build: Build, backups: dict[int, Backup]) -> None:
@@ -173,6 +180,7 @@ def _answer(session: Session, report: Report) -> Answer:
     answers = []
     for each in report.builds.values():
         session.progress(f"Updating the graph of {each.project.name}", 0, 0)
+        session.graphs.catch_up(each.project, report.workers)
         inquiry = session.inquire(project=each.project)
         size = project_size(inquiry)
         del size["first"]

@@ -7,19 +7,27 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from engram.core.errors import EngramError
-from engram.graph.client import Graph
-from engram.graph.live import LiveGraph
-from engram.graph.memo import Memo
 from engram.store.database import Store
 from engram.store.projects import Project
 
 if TYPE_CHECKING:
+    from engram.core.workers import Workers
+    from engram.graph.client import Graph
+    from engram.graph.layer import Blueprint
+    from engram.graph.live import LiveGraph
+    from engram.graph.memo import Memo
     from engram.graph.server import ServerConnection
     from engram.graph.shared import SharedGraph
 
 # The id of a project that is on the server but not in this store.
 NOT_STORED = 0
 _ATTEMPTS = 5
+
+
+def _blueprint() -> "Blueprint":
+    from engram.tools.blueprint import BLUEPRINT
+
+    return BLUEPRINT
 
 
 class _Call(threading.local):
@@ -55,8 +63,6 @@ class Graphs:
         return [Project(NOT_STORED, name, 0) for name in shared_projects(self.server)]
 
     def of(self, project: Project) -> "LiveGraph | SharedGraph":
-        from engram.tools.blueprint import BLUEPRINT
-
         # One graph serves a project whatever its settings, which each update reads afresh.
         project = Project(project.id, project.name, 0)
         with self._lock:
@@ -64,12 +70,14 @@ class Graphs:
                 from engram.graph.shared import SharedGraph
 
                 store = None if project.id == NOT_STORED else self._store
-                self._open[project] = SharedGraph(self.server, store, project, BLUEPRINT)
+                self._open[project] = SharedGraph(self.server, store, project, _blueprint())
             elif project not in self._open:
-                self._open[project] = LiveGraph(self._store, project, BLUEPRINT)
+                from engram.graph.live import LiveGraph
+
+                self._open[project] = LiveGraph(self._store, project, _blueprint)
             return self._open[project]
 
-    def current(self, project: Project) -> Graph:
+    def current(self, project: Project) -> "Graph":
         source, held = self.of(project), self._call.held
         if held is None:
             return source.current()
@@ -79,8 +87,18 @@ class Graphs:
         graph.memo = self.memo if self._call.read_only else None
         return graph
 
+    def catch_up(self, project: Project, workers: "Workers") -> None:
+        """Bring an embedded graph level with the store now, while there are workers to help."""
+        from engram.graph.live import LiveGraph
+
+        source = self.of(project)
+        if isinstance(source, LiveGraph):
+            source.current(workers=workers)
+
     def check_writable(self, project: Project) -> None:
         """Refuse before anything is stored, if the project's graph on the server is another store's."""
+        from engram.graph.live import LiveGraph
+
         source = self.of(project)
         if not isinstance(source, LiveGraph):
             source.check_writer()

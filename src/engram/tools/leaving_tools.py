@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
-from engram.graph.inquiry import Inquiry
 from engram.tools.catalogue import tool
 from engram.tools.graphs import NOT_STORED
 from engram.tools.session import Session
+
+if TYPE_CHECKING:
+    from engram.graph.inquiry import Inquiry
 
 _DIFFERENCES = ("kind", "name", "effect", "id")
 _ANSWERS = ("id", "question", "text", "paths", "answered_at", "contradicts", "outcome")
@@ -61,7 +63,7 @@ class LeavingTools(Session):
         from engram.leaving.interview import Interview
         from engram.leaving.record import drafts
 
-        def ask(inquiry: Inquiry, found: Row) -> Answer:
+        def ask(inquiry: "Inquiry", found: Row) -> Answer:
             own = self.include_private and self.asked_project().id != NOT_STORED
             return Interview(inquiry, found).next_questions(limit, drafts(self.store, found["id"]) if own else {})
 
@@ -195,7 +197,7 @@ class LeavingTools(Session):
 
         return self._about_person(person, as_of, lambda inquiry, found: handover(inquiry, found, limit))
 
-    def _about_person(self, spelling: str, as_of: str | None, ask: Callable[[Inquiry, Row], Answer]) -> Answer:
+    def _about_person(self, spelling: str, as_of: str | None, ask: Callable[["Inquiry", Row], Answer]) -> Answer:
         from engram.leaving.meter import find_leavers
 
         inquiry = self.inquire(as_of)

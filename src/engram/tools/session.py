@@ -12,7 +12,6 @@ from engram.core import settings
 from engram.core.errors import BadInput
 from engram.core.progress import Progress, silent
 from engram.core.text import listing
-from engram.graph.inquiry import Inquiry
 from engram.sources.git.checkout import Checkout, find_checkout
 from engram.store.database import Store
 from engram.store.projects import Project, all_projects, project_named, project_with_id, repositories, repositories_like
@@ -20,6 +19,7 @@ from engram.store.workplaces import project_discussed_in
 from engram.tools.graphs import NOT_STORED, Graphs
 
 if TYPE_CHECKING:
+    from engram.graph.inquiry import Inquiry
     from engram.tools.team_server import TeamServer
 
 
@@ -135,9 +135,11 @@ class Session:
         """The project built from, or holding conversations about, the repository that the working folder is in."""
         if not self.checkout_here:
             return None
-        if known := repositories_like(self.store, self.checkout_here):
-            return project_with_id(self.store, known[0].project_id)
-        return project_discussed_in(self.store, self.checkout_here)
+        return self.project_built_from(self.checkout_here) or project_discussed_in(self.store, self.checkout_here)
+
+    def project_built_from(self, checkout: Checkout) -> Project | None:
+        known = repositories_like(self.store, checkout)
+        return project_with_id(self.store, known[0].project_id) if known else None
 
     @cached_property
     def checkout_here(self) -> Checkout | None:
@@ -145,8 +147,10 @@ class Session:
             return find_checkout(Path.cwd())
         return None
 
-    def inquire(self, as_of: str | None = None, project: Project | None = None) -> Inquiry:
+    def inquire(self, as_of: str | None = None, project: Project | None = None) -> "Inquiry":
         """Begin a question to the project's graph, which first catches up with the store."""
+        from engram.graph.inquiry import Inquiry
+
         return Inquiry(self.graphs.current(project or self.asked_project()), as_of)
 
     def project_path(self, text: str) -> str:

@@ -1,11 +1,14 @@
 """The `engram` command: parse, run, print, and exit with 0, 1 (a failure) or 2 (bad input)."""
 
+import atexit
+import gc
 import io
 import os
 import sqlite3
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from engram.api import Engram
 from engram.core.answer import Answer
@@ -16,12 +19,15 @@ from engram.interfaces.cli import agents, dreaming, drifting, interviewing, reca
 from engram.interfaces.cli.commands import Command, choose, general_help, tool_commands
 from engram.interfaces.cli.output import prepare, show
 from engram.interfaces.cli.progress import ProgressLine
+from engram.sources.git.checkout import find_checkout
 from engram.tools.catalogue import columns_of
 
 _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Searching for cycles in a process that is ending would add a tenth to a short command.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -77,6 +83,9 @@ def _dispatch(words: list[str]) -> int:
             if command.tool and (command.tool.graph or command.words == "ask"):
                 _start_engine_early(engram)
                 prepare(as_json=given.json)
+            elif command.words == "build" and engram.store.exists():
+                _start_engine_early(engram, *given.sources[:1])
+                prepare(as_json=given.json)
             result = command.run(engram, given)
         except sqlite3.Error as error:
             raise engram.store.explain(error) from error
@@ -89,11 +98,16 @@ def _dispatch(words: list[str]) -> int:
     return 1 if command.words == "doctor" and result.totals["failed"] else 0
 
 
-def _start_engine_early(engram: Engram) -> None:
+def _start_engine_early(engram: Engram, folder: str = "") -> None:
     """The engine loads its snapshot while Python goes on importing. Any fault shows when the tool runs."""
     with suppress(EngramError, sqlite3.Error, OSError):
-        if not engram.team_server:
-            engram.graphs.of(engram.current_project()).start()
+        if folder and not engram.project_name:
+            checkout = find_checkout(Path(folder)) if Path(folder).is_dir() else None
+            project = engram.project_built_from(checkout) if checkout else None
+        else:
+            project = engram.current_project()
+        if project and not engram.team_server:
+            engram.graphs.of(project).start()
 
 
 def _complain(message: str) -> None:

@@ -13,7 +13,7 @@ ADDED, MODIFIED, DELETED, RENAMED = "A", "M", "D", "R"
 # A rename or a change of mode that left the content as it was.
 MOVED, UNCHANGED = "V", "U"
 
-_SUBMODULE_MODE = b"160000"
+_SUBMODULE_MODE = "160000"
 _FORMAT = "%H%x00%an%x00%ae%x00%ct%x00%B"
 _BATCH = 1500
 
@@ -70,23 +70,29 @@ def read_commits(checkout: Checkout, shas: Sequence[str]) -> Iterator[list[Commi
 
 def _parse(output: bytes) -> list[Commit]:
     commits: list[Commit] = []
-    fields = iter(output.split(b"\0")[:-1])
+    fields = iter(_fields(output)[:-1])
     for field in fields:
-        field = field.lstrip(b"\n")
-        if not field.startswith(b":"):
+        if ":" not in field:
             name, address, at, message = next(fields), next(fields), next(fields), next(fields)
             seconds = int(at) if at.isdigit() and len(at) < 12 else 0
-            commits.append(Commit(field.decode(), decode(name), decode(address), seconds, decode(message), []))
+            commits.append(Commit(field.lstrip("\n"), name, address, seconds, message, []))
             continue
-        old_mode, new_mode, old_blob, new_blob, status = field[1:].split()
-        path, former = decode(next(fields)), ""
-        if status.startswith(b"R"):
-            path, former = decode(next(fields)), path
+        old_mode, new_mode, old_blob, new_blob, status = field.split()
+        path, former = next(fields), ""
+        if status[0] == "R":
+            path, former = next(fields), path
             action = MOVED if old_blob == new_blob else RENAMED
-        elif status in (b"A", b"D"):
-            action = status.decode()
+        elif status in (ADDED, DELETED):
+            action = status
         else:
             action = UNCHANGED if old_blob == new_blob else MODIFIED
-        if _SUBMODULE_MODE not in (old_mode, new_mode):
+        if _SUBMODULE_MODE not in (old_mode[1:], new_mode):
             commits[-1].files.append((action, path, former))
     return commits
+
+
+def _fields(output: bytes) -> list[str]:
+    try:
+        return output.decode().split("\0")
+    except UnicodeDecodeError:
+        return list(map(decode, output.split(b"\0")))
