@@ -28,9 +28,13 @@ _AROUND = """
         UNION SELECT (SELECT min(id) FROM exchanges WHERE conversation_id = seeds.conversation_id AND id > seeds.id),
             conversation_id, project_id FROM seeds
     )
-    SELECT conversation_id, chunks.id, substr(text, -200) GLOB '*[?？]*' FROM around
+    SELECT conversation_id, chunks.id FROM around
     CROSS JOIN chunks ON item = 'e' || around.id AND chunks.project_id = around.project_id
     ORDER BY conversation_id, around.id, position"""
+
+_ASKING = """
+    SELECT chunks.id FROM json_each(?) CROSS JOIN chunks ON chunks.id = value
+    WHERE substr(text, -200) GLOB '*[?？]*'"""
 
 _LINKS = """
     WITH seeds AS (
@@ -55,16 +59,17 @@ def passed_on(store: Store, seeds: Mapping[int, float]) -> dict[int, float]:
     gains: dict[int, float] = defaultdict(float, dict.fromkeys(seeds, 0.0))
     best_in: dict[int, float] = defaultdict(float)
     order = store.rows(_AROUND, (ids,))
-    for place, (conversation, seed, asks) in enumerate(order):
+    asking = {chunk_id for (chunk_id,) in store.rows(_ASKING, (ids,))}
+    for place, (conversation, seed) in enumerate(order):
         if seed not in seeds:
             continue
         best_in[conversation] = max(best_in[conversation], seeds[seed])
-        for steps, share in (_SHARES | ({1: _ANSWER} if asks else {})).items():
+        for steps, share in (_SHARES | ({1: _ANSWER} if seed in asking else {})).items():
             if 0 <= place + steps < len(order) and (other := order[place + steps])[0] == conversation:
                 gains[other[1]] = max(gains[other[1]], share * seeds[seed])
     for share, links in ((_LINKED, store.rows(_LINKS, (ids,))), (_SAME_ENTITY, memories_near(store, seeds))):
         for seed, linked in links:
             gains[linked] = max(gains[linked], share * seeds[seed])
     # A memory or a decision is its own conversation.
-    company = dict(seeds) | {chunk_id: best_in[conversation] for conversation, chunk_id, _ in order}
+    company = dict(seeds) | {chunk_id: best_in[conversation] for conversation, chunk_id in order}
     return {chunk_id: gain + _SAME_CONVERSATION * company.get(chunk_id, 0) for chunk_id, gain in gains.items()}

@@ -1,7 +1,6 @@
 """Recall: a search, turned into rows that fit a budget."""
 
 import itertools
-import json
 import time
 from collections.abc import Iterator
 
@@ -10,7 +9,6 @@ from engram.core.clock import iso
 from engram.core.redaction import redact, without_private
 from engram.core.text import count
 from engram.memory import vectors
-from engram.memory.about import mentions, touches
 from engram.memory.budget import within
 from engram.memory.contradicting import contradicted
 from engram.memory.decisions import index_decisions
@@ -18,8 +16,7 @@ from engram.memory.details import details_of
 from engram.memory.embedding import mismatch
 from engram.memory.housekeeping import unless_busy
 from engram.memory.index import Scope
-from engram.memory.linking import Linker
-from engram.memory.search import Fusion, Hit, Meaning, search
+from engram.memory.search import Fusion, Hit, Meaning, begin_by_words, search
 from engram.models.embedder import ModelUnavailable
 from engram.store.database import Store
 
@@ -32,9 +29,10 @@ def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | Non
     query = redact(without_private(query[:_LONGEST_QUERY]))
     with unless_busy(store):
         index_decisions(store, scope.project_id)
+    words = begin_by_words(store, scope, query)
     meaning, notes = _meaning(store, query)
     with store.reading():
-        hits = search(store, scope, query, meaning, fusion)
+        hits = search(store, scope, words, meaning, fusion)
         answer = within(budget, itertools.islice(_rows(store, scope.project_id, hits), limit), notes)
     if not answer.rows:
         return nothing_found(answer.notes)
@@ -47,32 +45,6 @@ def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | Non
 
 def nothing_found(notes: list[str]) -> Answer:
     return Answer(status="no_evidence", summary="Nothing remembered bears on that.", totals={"tokens": 0}, notes=notes)
-
-
-def exchanges_touching(store: Store, project_id: int, path: str) -> list[str]:
-    """The public ids of the exchanges that used or named a file, or one in a folder."""
-    linker = Linker(store, project_id, {path: False})
-    if linker.knows_them:
-        return [f"e{each}" for each in touches(linker, most=-1).keys() | mentions(linker, most=-1)]
-    # With no history to say which file is meant, any part of a path will do.
-    sql = """
-        SELECT DISTINCT 'e' || id FROM exchange_files CROSS JOIN exchanges ON id = exchange_id
-        WHERE instr('/' || path || '/', :path) AND project_id = :project"""
-    return [item for (item,) in store.rows(sql, {"path": f"/{path.strip('/')}/", "project": project_id})]
-
-
-def items_about(store: Store, project_id: int, path: str) -> list[str]:
-    """Those exchanges, the memories drawn from them or that name the path, and the decisions that affect it."""
-    exchanges = exchanges_touching(store, project_id, path)
-    sql = """
-        SELECT 'm' || memory_id FROM json_each(:exchanges)
-        CROSS JOIN memory_sources ON exchange_id = CAST(substr(value, 2) AS INTEGER)
-        UNION SELECT 'm' || id FROM memories WHERE project_id = :project AND instr(text, :path)
-        UNION SELECT decisions.id FROM decisions, json_each(paths) AS affected WHERE project_id = :project
-        AND (instr('/' || replace(value, ':', '/') || '/', '/' || :path || '/')
-            OR instr(:path, rtrim(substr(value, instr(value, ':') + 1), '/') || '/') = 1)"""
-    given = {"exchanges": json.dumps(exchanges), "project": project_id, "path": path.strip("/")}
-    return exchanges + [item for (item,) in store.rows(sql, given)]
 
 
 def _meaning(store: Store, query: str) -> tuple[Meaning | None, list[str]]:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -35,6 +36,16 @@ _FAINT = 0.4
 _MANY_CHUNKS = 1500
 # What scores less than this share of the best is noise.
 _TAIL = 0.3
+
+
+# Its threads last, and so do their connections, with the pages that they have cached.
+_SEARCHERS = ThreadPoolExecutor(4, "search-by-words")
+
+
+class Words(NamedTuple):
+    # How many chunks hold each term of the query.
+    counted: dict[str, int]
+    scores: dict[int, float]
 
 
 class Meaning(NamedTuple):
@@ -70,11 +81,21 @@ class Hit:
         return set(re.findall(r"\d+|\b(?:not?|never)\b|n['’]t\b", self.text.lower()))
 
 
-def search(store: Store, scope: Scope, query: str, meaning: Meaning | None, fusion: Fusion) -> Iterator[Hit]:
+def begin_by_words(store: Store, scope: Scope, query: str) -> Future[Words]:
+    """It runs beside the search by meaning, which takes as long. A chunk that is deleted meanwhile is never loaded."""
+    terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
+
+    def by_words() -> Words:
+        counted = index.frequencies(store, terms)
+        return Words(counted, index.match(store, scope, counted, _CANDIDATES))
+
+    return _SEARCHERS.submit(by_words)
+
+
+def search(store: Store, scope: Scope, words: Future[Words], meaning: Meaning | None, fusion: Fusion) -> Iterator[Hit]:
     """The chunks that bear on the query, best first, without near-duplicates."""
-    counted = index.frequencies(store, list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS])
-    by_words = index.match(store, scope, counted, _CANDIDATES)
     by_meaning = vectors.nearest(store, scope, meaning.vector, _CANDIDATES) if meaning else {}
+    counted, by_words = words.result()
     cosines = by_meaning | (vectors.cosines(store, sorted(by_words), meaning.vector) if meaning else {})
     scores = fuse_ranks([by_words, by_meaning]) if fusion == "ranks" else fuse_scores([_from_zero(by_words), cosines])
     weights = _term_weights(store, counted)

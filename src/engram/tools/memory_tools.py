@@ -67,7 +67,11 @@ class MemoryTools(Session):
             raise BadInput(f"--since {since} is after --until {until}: swap them")
         if not (project := self._remembering_project()):
             return recall.nothing_found(["Nothing is stored yet: run `engram ingest`."])
-        items = recall.items_about(self.store, project.id, self._path_in_checkout(path)) if path else None
+        items = None
+        if path:
+            from engram.memory.path_filter import items_about
+
+            items = items_about(self.store, project.id, self._path_in_checkout(path))
         scope = Scope(project.id, [kind] if kind else KINDS, first, last, items)
         return recall.recall(self.store, scope, query, budget, limit, fusion)
 
