@@ -1,8 +1,8 @@
 """What if these people left: the same queries on the graph and on a fork without them."""
 
-import importlib
-import threading
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from engram.core.answer import Answer, Node, Row
 from engram.core.text import listing
@@ -17,6 +17,9 @@ from engram.leaving.loss import heir_names, nothing_to_lose, trace_loss
 from engram.leaving.meter import Exposure, Loss, find_leavers, measure_loss
 from engram.leaving.rules import Seat, seats
 from engram.leaving.standing import Survey, survey
+
+if TYPE_CHECKING:
+    from engram.ranking.past import Past
 
 _LEAVE = """
 CREATE (scenario:Scenario {id: 'what-if'}) WITH scenario
@@ -34,9 +37,8 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
     note_limits(inquiry)
     before = survey(inquiry)
     seats_before = seats(inquiry, leavers, before.presence)
-    # Naming heirs takes numpy, which can load while the engine copies the graph.
-    threading.Thread(target=importlib.import_module, args=("engram.ranking.heirs",)).start()
-    with fork(inquiry.graph) as copy:
+    past = cache(partial(_past_for_heirs, inquiry))
+    with fork(inquiry.graph, meanwhile=past) as copy:
         supposed = inquiry.elsewhere(copy)
         supposed.suppose(_LEAVE, people=[each["id"] for each in people])
         after = survey(supposed)
@@ -50,7 +52,7 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
             inquiry.note(f"{person['person']} is marked as departed already, so they make no difference here.")
     thinned, outranked = _hit(lost, before, after)
     shown = [*thinned[:limit], *outranked[:limit]]
-    heirs = heir_names(inquiry, lost, shown)
+    heirs = heir_names(inquiry, lost, shown, past())
     modules, leads = (
         [_module(each, before, after, heirs.get(each.module.id, [])) for each in group]
         for group in (thinned, outranked)
@@ -69,6 +71,12 @@ def what_if_leave(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Ans
         "docs": len(docs),
     }
     return inquiry.answer(_summary(totals), first_of_each_kind(inquiry, limit, modules, leads, rules, docs), totals)
+
+
+def _past_for_heirs(inquiry: Inquiry) -> "Past":
+    from engram.ranking.graph_past import whole_past
+
+    return whole_past(inquiry)
 
 
 def _hit(lost: Loss, before: Survey, after: Survey) -> tuple[list[Exposure], list[Exposure]]:

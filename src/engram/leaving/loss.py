@@ -1,6 +1,7 @@
 """Answers "what goes with these people"."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from engram.core import clock
 from engram.core.answer import Answer, Row
@@ -11,6 +12,9 @@ from engram.history.roster import person_node
 from engram.history.scope import Unresolved
 from engram.leaving.meter import Exposure, Loss, find_leavers, measure_loss, rounded
 from engram.leaving.standing import QUIET_DAYS, survey
+
+if TYPE_CHECKING:
+    from engram.ranking.past import Past
 
 _TRACED = 5
 
@@ -48,11 +52,13 @@ def loss(inquiry: Inquiry, spellings: Sequence[str], limit: int) -> Answer:
     return inquiry.answer(summary, rows, totals)
 
 
-def heir_names(inquiry: Inquiry, lost: Loss, exposures: Sequence[Exposure]) -> dict[str, list[str]]:
+def heir_names(
+    inquiry: Inquiry, lost: Loss, exposures: Sequence[Exposure], past: "Past | None" = None
+) -> dict[str, list[str]]:
     """By module id. Someone who has gone quiet is named only where nobody else is."""
     from engram.ranking.heirs import likely_heirs
 
-    found = likely_heirs(inquiry, [each.module.id for each in exposures], lost.leavers, explained=False)
+    found = likely_heirs(inquiry, [each.module.id for each in exposures], lost.leavers, explained=False, past=past)
     names = {module: [heir.person for heir in heirs] for module, heirs in found.items()}
     return {
         module: [each for each in ranked if each in lost.presence.active] or ranked for module, ranked in names.items()

@@ -8,7 +8,7 @@ from engram.history.roster import everyone
 from engram.ranking.features import Work
 from engram.ranking.graph_past import whole_past
 from engram.ranking.model import rank
-from engram.ranking.past import Part, folder_of
+from engram.ranking.past import Part, Past, folder_of
 from engram.ranking.reasons import explain
 from engram.ranking.weights import HEIRS, fixed_weights
 
@@ -21,14 +21,20 @@ class Heir(NamedTuple):
 
 
 def likely_heirs(
-    inquiry: Inquiry, modules: Sequence[str], leavers: Collection[str], limit: int = 3, *, explained: bool = True
+    inquiry: Inquiry,
+    modules: Sequence[str],
+    leavers: Collection[str],
+    limit: int = 3,
+    *,
+    explained: bool = True,
+    past: Past | None = None,
 ) -> dict[str, list[Heir]]:
     """By Module id, best first. `leavers` are handles; neither they nor anyone departed is offered."""
     if not modules:
         return {}
     people = {row["id"]: row for row in everyone(inquiry)}
     gone = [person for person, row in people.items() if row["departed"] or row["person"] in leavers]
-    past = whole_past(inquiry)
+    past = past or whole_past(inquiry)
     parts = past.module_parts(inquiry.as_of)
     heirs = {}
     for module in modules:
