@@ -34,7 +34,8 @@ def hardware() -> str:
 
 
 def row(figure: Figure) -> str:
-    measured = f"{figure.measured:,.{2 if figure.measured < 10 else 0}f} {figure.unit}"
+    decimals = 0 if isinstance(figure.measured, int) else (figure.measured < 10) + (figure.measured < 100)
+    measured = f"{figure.measured:,.{decimals}f} {figure.unit}"
     target = "" if figure.target is None else f"{'≥' if figure.at_least else '≤'} {figure.target:,g} {figure.unit}"
     return f"| {figure.work} | {measured} | {target}{'' if figure.met else ', **missed**'} | {figure.detail} |"
 
