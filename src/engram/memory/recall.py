@@ -16,7 +16,7 @@ from engram.memory.details import details_of
 from engram.memory.embedding import mismatch
 from engram.memory.housekeeping import unless_busy
 from engram.memory.index import Scope
-from engram.memory.search import Fusion, Hit, Meaning, begin_by_words, search
+from engram.memory.search import Fusion, Hit, Meaning, search, searching_by_words
 from engram.models.embedder import ModelUnavailable
 from engram.store.database import Store
 
@@ -29,11 +29,11 @@ def recall(store: Store, scope: Scope, query: str, budget: int, limit: int | Non
     query = redact(without_private(query[:_LONGEST_QUERY]))
     with unless_busy(store):
         index_decisions(store, scope.project_id)
-    words = begin_by_words(store, scope, query)
-    meaning, notes = _meaning(store, query)
-    with store.reading():
-        hits = search(store, scope, words, meaning, fusion)
-        answer = within(budget, itertools.islice(_rows(store, scope.project_id, hits), limit), notes)
+    with searching_by_words(store, scope, query) as words:
+        meaning, notes = _meaning(store, query)
+        with store.reading():
+            hits = search(store, scope, words, meaning, fusion)
+            answer = within(budget, itertools.islice(_rows(store, scope.project_id, hits), limit), notes)
     if not answer.rows:
         return nothing_found(answer.notes)
     answer.summary = f"Recalled {count(len(answer.rows), 'excerpt')}; `show` expands an id."

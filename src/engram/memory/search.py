@@ -5,7 +5,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -81,7 +82,8 @@ class Hit:
         return set(re.findall(r"\d+|\b(?:not?|never)\b|n['’]t\b", self.text.lower()))
 
 
-def begin_by_words(store: Store, scope: Scope, query: str) -> Future[Words]:
+@contextmanager
+def searching_by_words(store: Store, scope: Scope, query: str) -> Iterator[Future[Words]]:
     """It runs beside the search by meaning, which takes as long. A chunk that is deleted meanwhile is never loaded."""
     terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
 
@@ -89,7 +91,12 @@ def begin_by_words(store: Store, scope: Scope, query: str) -> Future[Words]:
         counted = index.frequencies(store, terms)
         return Words(counted, index.match(store, scope, counted, _CANDIDATES))
 
-    return _SEARCHERS.submit(by_words)
+    words = _SEARCHERS.submit(by_words)
+    try:
+        yield words
+    finally:
+        # After an error the store may be closed, which must not happen under a running query.
+        wait([words])
 
 
 def search(store: Store, scope: Scope, words: Future[Words], meaning: Meaning | None, fusion: Fusion) -> Iterator[Hit]:
