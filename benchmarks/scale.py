@@ -1,11 +1,13 @@
 """A generated history of 200,000 commits, 50,000 files and 5,000 people, against one a tenth its size."""
 
 import random
+import statistics
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, engram, fresh_home, milliseconds, p95
+from benchmarks.history import first_build
 from engram import Engram
 
 _START, _YEARS = 1_400_000_000, 10
@@ -41,15 +43,17 @@ def generate(folder: Path, commits: int) -> None:
 
 
 def measure() -> Iterator[Figure]:
-    with fresh_home() as home:
-        generate(home / "small", 20_000)
-        small = engram("build", "--offline", home / "small")
+    tenth = Path.home() / "small"
+    generate(tenth, 20_000)
     with fresh_home() as home:
         generate(home / "large", 200_000)
+        # On both sides of the long build, so that a busy spell does not fall on one of the two alone.
+        before = [first_build(tenth).seconds for _ in range(2)]
         large = engram("build", "--offline", home / "large")
+        small = statistics.median([*before, *(first_build(tenth).seconds for _ in range(2))])
         yield Figure("build 200,000 commits", large.seconds, "s", 90)
         yield Figure("its peak memory", large.megabytes, "MB", 2000, detail="the largest process")
-        yield Figure("against a tenth of it", large.seconds / small.seconds, "×", 12, detail=f"{small.seconds:.1f} s")
+        yield Figure("against a tenth of it", large.seconds / small, "×", 12, detail=f"{small:.1f} s")
         chance = random.Random(2)
         with Engram() as warm:
             warm.who(path_of(0))
