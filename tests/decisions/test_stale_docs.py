@@ -93,3 +93,8 @@ def test_a_path_and_a_subject_are_found_after_any_text(pieces):
     text = "".join(pieces) + "\n\nsee src/billing.py ledger ledger ledger ledger"
     assert "src/billing.py" in mentions(text, "https://example.org/shop")
     assert "ledger" in subjects("a.md", text)
+
+
+def test_a_command_names_paths_and_its_output_does_not():
+    session = "```console\n$ lint tools/run.py \\\n  src/app.py\nerror in src/example.py\n```"
+    assert mentions(f"{session}\n```\nmake -C lib/core\n```\n", "") == ["lib/core", "src/app.py", "tools/run.py"]

@@ -4,7 +4,7 @@ from engram.history.build import Build
 from engram.history.topics import HISTORY, PAST, THREADS
 
 # Raise one when the same text would be read differently, so that it is at the next build.
-_RULES_VERSION, _DOCS_VERSION = 7, 2
+_RULES_VERSION, _DOCS_VERSION = 7, 3
 
 
 def update(build: Build) -> None:

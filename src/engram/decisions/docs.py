@@ -33,6 +33,7 @@ _RECORD = re.compile(
 )
 _HEADING = re.compile(r"(?m)^(?:#{1,6} |={1,6} |title: )(.{1,200})$|^(.{3,200})\n[=~^-]{3,}$")
 _FENCED = re.compile(r"(?ms)^[ \t]*```.*?^[ \t]*```")
+_PROMPTED = re.compile(r"(?m)^[ \t]*\$ (?:.*\\\n)*.*")
 _LINK = re.compile(r"\]\(<?([\w./-]{1,300})[)#?> ]")
 _URL = re.compile(r"https?://[^\s)>\]\"'`]*")
 _WITH_SLASH = re.compile(r"(?<![\w./$}~:@*>-])[\w.-]{1,100}+/[\w./-]{0,300}+(?![*{<$])")
@@ -90,6 +91,8 @@ def _is_a_changelog(text: str) -> bool:
 
 def mentions(text: str, address: str) -> list[str]:
     """What may be a path. A link begins with "./" or "/", according to where it starts from."""
+    if "$ " in text:
+        text = _FENCED.sub(_without_output, text)
     found = [target if target.startswith(("/", ".")) else f"./{target}" for target in _LINK.findall(text)]
     if address and address in text:
         own = re.escape(address) + r"(?:/-)?/(?:blob|tree)/(?:main|master|HEAD|trunk|develop)(/[\w./-]{1,300})"
@@ -97,6 +100,11 @@ def mentions(text: str, address: str) -> list[str]:
     text = _URL.sub("", _LINK.sub("] ", text))
     found += [each for line in text.split("\n") if "/" in line for each in _WITH_SLASH.findall(line)]
     return sorted({each.rstrip(".") for each in (*found, *_IN_CODE.findall(text))} - {""})
+
+
+def _without_output(block: re.Match[str]) -> str:
+    """What a command printed is an example, whose paths need not exist."""
+    return "\n".join(_PROMPTED.findall(block[0])) or block[0]
 
 
 def subjects(path: str, text: str) -> list[str]:

@@ -87,7 +87,8 @@ def answer_stale_docs(inquiry: Inquiry, path: str | None, limit: int) -> Answer:
     for row in rows[:limit]:
         _trace(inquiry, row)
     verb = "is" if len(rows) == 1 else "are"
-    summary = f"{len(rows):,} of {count(len(docs), 'doc')}{where} {verb} stale; {rows[0]['path']} most of all."
+    worst = f"; {rows[0]['path']} most of all" if len(rows) > 1 else f": {rows[0]['path']}"
+    summary = f"{len(rows):,} of {count(len(docs), 'doc')}{where} {verb} stale{worst}."
     return inquiry.answer(summary, rows[:limit], totals)
 
 
