@@ -12,6 +12,7 @@ setup: .venv/ready
 	@test -n "$(PYTHON)" || { echo "Engram needs Python 3.12 or later: install it, or name it with PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv
 	@echo "Installing. Where no wheel fits this system, the graph engine is compiled once, which takes a few minutes."
+	MAKEFLAGS=-j$$(getconf _NPROCESSORS_ONLN) \
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q src
 	@touch $@
