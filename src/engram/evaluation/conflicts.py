@@ -1,22 +1,18 @@
 """The conflict detector on labelled pairs of statements, with no language model."""
 
-import json
 from collections import Counter
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engram.core.answer import Answer, Row
-from engram.core.errors import BadInput
-from engram.core.text import count, decode_file
+from engram.core.text import count
 from engram.decisions.conflict.detector import Infer, compare, share_a_subject, subjects_of
+from engram.evaluation.examples import read_examples
 from engram.memory.knowledge.consolidation import alike_from
 from engram.memory.knowledge.judge import Entailer
 from engram.models.embedder import ModelUnavailable, chosen_name, load_embedder
 from engram.tools.session import Session
 
 _LABELS = ("conflict", "compatible", "paraphrase")
-_LARGEST_FILE = 10 * 2**20
 
 
 class Pair(NamedTuple):
@@ -56,14 +52,11 @@ def _are_alike(pair: Pair) -> bool:
 
 def read_pairs(data: str | None) -> list[Pair]:
     shape = "a JSON list of objects with older, newer and label (conflict, compatible or paraphrase)"
-    path = Path(data or "").expanduser()
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise BadInput(f"name with --data a file of at most {_LARGEST_FILE >> 20} MB that holds {shape}")
-    with suppress(ValueError, KeyError, TypeError, RecursionError):
-        pairs = [Pair(*(each[key] for key in Pair._fields)) for each in json.loads(decode_file(path.read_bytes()))]
-        if pairs and all(pair.label in _LABELS and all(isinstance(text, str) for text in pair) for pair in pairs):
-            return pairs
-    raise BadInput(f"{path} is not {shape}: correct it")
+    return [Pair(*each) for each in read_examples(data, Pair._fields, _is_a_pair, shape)]
+
+
+def _is_a_pair(values: list[Any]) -> bool:
+    return Pair(*values).label in _LABELS and all(isinstance(text, str) for text in values)
 
 
 def _score(method: str, pairs: list[Pair], infer: Infer | None, session: Session) -> Row:

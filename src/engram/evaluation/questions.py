@@ -1,16 +1,14 @@
 """Scores `ask` on questions with known answers, beside text retrieval and, if one is configured, a language model."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput
-from engram.core.text import count, decode_file
+from engram.core.text import count
+from engram.evaluation.examples import read_examples
 from engram.evaluation.passages import Passages
 from engram.models.language import LanguageModel, ModelFailure
 from engram.store.projects import repositories
@@ -18,7 +16,6 @@ from engram.tools.asking import planned_answer
 from engram.tools.model_asking import worded_answer
 from engram.tools.session import Session
 
-_LARGEST_FILE = 10 * 2**20
 _PASSAGES = 5
 _EVERY_ROW = 10_000
 _INSTRUCTIONS = """Answer the question about the software project {project} with a list: of GitHub handles, proposal
@@ -82,14 +79,12 @@ def evaluate(session: Session, data: str | None) -> Answer:
 
 def read_questions(data: str | None) -> list[Question]:
     shape = "a JSON list of objects with question, hops and answer (a list, empty if there is none)"
-    path = Path(data or "").expanduser()
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise BadInput(f"name with --data a file of at most {_LARGEST_FILE >> 20} MB that holds {shape}")
-    with suppress(ValueError, KeyError, TypeError, RecursionError):
-        given = [[each[key] for key in Question._fields] for each in json.loads(decode_file(path.read_bytes()))]
-        if given and all(list(map(type, each)) == [str, int, list] and each[0].strip() for each in given):
-            return [Question(text, hops, _normal(answer)) for text, hops, answer in given]
-    raise BadInput(f"{path} is not {shape}: correct it")
+    given = read_examples(data, Question._fields, _is_a_question, shape)
+    return [Question(text, hops, _normal(answer)) for text, hops, answer in given]
+
+
+def _is_a_question(values: list[Any]) -> bool:
+    return list(map(type, values)) == [str, int, list] and bool(values[0].strip())
 
 
 def _normal(values: Iterable[object]) -> frozenset[str]:
