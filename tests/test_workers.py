@@ -103,7 +103,9 @@ def test_a_build_by_workers_equals_one_without(tmp_path, monkeypatch):
         job = submit(workers, function, *arguments)
         job.settled.wait()
         assert job.outcome, function
-        done_elsewhere.add(getattr(function, "func", function).__module__.split(".")[1])
+        # `map` hands over the function to apply as the first argument.
+        work = arguments[0] if callable(arguments[0]) else function
+        done_elsewhere.add(getattr(work, "func", work).__module__.split(".")[1])
         return job
 
     with Engram(db=tmp_path / "engram.db") as engram:

@@ -14,12 +14,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import batched
 from queue import SimpleQueue
 from typing import Any
 
 # With more, the one process that writes the store could not keep up.
 _MOST_WORKERS = 3
-_BATCHES_AHEAD = 4
+_JOBS_AHEAD = 4
 
 
 class Job[T]:
@@ -75,15 +76,15 @@ class Workers:
             self._waiting.put(job)
         return job
 
-    def map[B, T](self, function: Callable[[B], T], batches: Iterable[B]) -> Iterator[T]:
-        """The results in order, with only a few batches in memory at a time."""
-        ahead: deque[Job[T]] = deque()
-        for batch in batches:
-            ahead.append(self.submit(function, batch))
-            if len(ahead) > _BATCHES_AHEAD * len(self._running):
-                yield _first_result(ahead)
+    def map[I, T](self, function: Callable[[I], T], items: Iterable[I], per_job: int = 1) -> Iterator[T]:
+        """The results in order, with only a few jobs in memory at a time."""
+        ahead: deque[Job[list[T]]] = deque()
+        for batch in batched(items, per_job):
+            ahead.append(self.submit(_each, function, batch))
+            if len(ahead) > _JOBS_AHEAD * len(self._running):
+                yield from _first_result(ahead)
         while ahead:
-            yield _first_result(ahead)
+            yield from _first_result(ahead)
 
     def close(self) -> None:
         running, self._running = self._running, []
@@ -108,6 +109,10 @@ class Workers:
                     return
                 finally:
                     job.settled.set()
+
+
+def _each[I, T](function: Callable[[I], T], batch: Iterable[I]) -> list[T]:
+    return [function(item) for item in batch]
 
 
 def _first_result[T](ahead: deque[Job[T]]) -> T:

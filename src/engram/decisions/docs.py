@@ -4,7 +4,6 @@ import json
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
 from functools import partial
 from itertools import batched, chain
 
@@ -59,8 +58,8 @@ def read_docs(build: Build, repository: Repository, checkout: Checkout, version:
     rows = {row[1]: row for row in known if stamps.get(row[1]) == row[2]}
     unread = [path for path in stamps if path not in rows]
     blobs = (checkout.read_blobs([tree[path][0] for path in some]) for some in batched(unread, _BLOBS_PER_CALL))
-    batches = batched(zip(unread, chain.from_iterable(blobs), strict=True), _DOCS_PER_BATCH)
-    readings = chain.from_iterable(build.workers.map(partial(_read_all, repository.url), batches))
+    contents = zip(unread, chain.from_iterable(blobs), strict=True)
+    readings = build.workers.map(partial(_read, repository.url), contents, _DOCS_PER_BATCH)
     for path, reading in zip(unread, readings, strict=True):
         rows[path] = (repository.id, path, stamps[path], *reading)
     if store.replace_rows("docs", "repository_id", repository.id, rows.values(), ["repository_id", "path"]):
@@ -71,11 +70,8 @@ def _is_kept_current(path: str) -> bool:
     return bool(_PROSE.search(path)) and not _RECORD.search(path) and not is_adr(path)
 
 
-def _read_all(address: str, docs: Iterable[tuple[str, bytes | None]]) -> list[tuple[str | None, str]]:
-    return [_read(path, content or b"", address) for path, content in docs]
-
-
-def _read(path: str, content: bytes, address: str) -> tuple[str | None, str]:
+def _read(address: str, doc: tuple[str, bytes | None]) -> tuple[str | None, str]:
+    path, content = doc[0], doc[1] or b""
     text = redact(decode_file(content[:LONGEST]))
     if len(content) < SHORTEST or _is_a_changelog(text):
         return None, ""

@@ -2,9 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import batched, chain
 from typing import NamedTuple
 
 from engram.decisions.discussions import Discussion, Discussions, Finding
@@ -51,9 +50,8 @@ def read_changes(build: Build, repository: Repository, reader: Reader, *, rewrit
     rows: list[tuple[int, str, str, str, str]] = []
     if 4 * len(unread) > len(stamped):
         discussions.load_messages()
-    batches = batched((discussions.of(change) for change, _ in unread), 1 if reader.costly else _CHANGES_PER_BATCH)
-    spread = map if reader.costly else build.workers.map
-    findings = chain.from_iterable(spread(partial(_findings, reader.read), batches))
+    read, texts = partial(_findings, reader.read), (discussions.of(change) for change, _ in unread)
+    findings = map(read, texts) if reader.costly else build.workers.map(read, texts, _CHANGES_PER_BATCH)
     try:
         for done, (change, stamp) in enumerate(unread):
             if done % _CHANGES_PER_BATCH == 0 or reader.costly:
@@ -71,10 +69,10 @@ def read_changes(build: Build, repository: Repository, reader: Reader, *, rewrit
                 _store_decisions(store, repository, discussions.changes)
 
 
-def _findings(read: Callable[[Discussion], list[Finding]], batch: Iterable[Discussion]) -> list[str]:
-    """Those of each discussion, as they are stored."""
-    quoted = ([finding for finding in read(each) if _is_quoted(finding, each)] for each in batch)
-    return [json.dumps(found) if found else "[]" for found in quoted]
+def _findings(read: Callable[[Discussion], list[Finding]], discussion: Discussion) -> str:
+    """As they are stored."""
+    found = [each for each in read(discussion) if _is_quoted(each, discussion)]
+    return json.dumps(found) if found else "[]"
 
 
 def _is_quoted(finding: Finding, discussion: Discussion) -> bool:

@@ -1,8 +1,7 @@
 """Stores the threads of a backup folder."""
 
 from collections import Counter
-from collections.abc import Iterable
-from itertools import batched, chain
+from itertools import batched
 from pathlib import Path
 
 from engram.core.text import count, listing
@@ -30,8 +29,7 @@ def import_backup(build: Build, repository: Repository, backup: Backup) -> Count
     broken = []
     if len(changed) > _FILES_PER_TRANSACTION:
         build.workers.start()
-    jobs = batched((file for _, _, file in changed), _FILES_PER_JOB)
-    contents = chain.from_iterable(build.workers.map(_read_files, jobs))
+    contents = build.workers.map(_read, (file for _, _, file in changed), _FILES_PER_JOB)
     for index, batch in enumerate(batched(changed, _FILES_PER_TRANSACTION)):
         build.progress(f"Reading the threads of {repository.name}", index * _FILES_PER_TRANSACTION, len(changed))
         threads, stamps = [], []
@@ -51,12 +49,10 @@ def import_backup(build: Build, repository: Repository, backup: Backup) -> Count
     return stored
 
 
-def _read_files(files: Iterable[Path]) -> list[Prepared | BrokenFile | None]:
-    contents: list[Prepared | BrokenFile | None] = []
-    for file in files:
-        try:
-            thread = read_file(file)
-            contents.append(prepare(thread) if thread else None)
-        except BrokenFile as problem:
-            contents.append(BrokenFile(*problem.args))
-    return contents
+def _read(file: Path) -> Prepared | BrokenFile | None:
+    try:
+        thread = read_file(file)
+    except BrokenFile as problem:
+        # A new one, since the traceback would keep the file's content in memory.
+        return BrokenFile(*problem.args)
+    return prepare(thread) if thread else None
