@@ -12,10 +12,9 @@ from engram.decisions.significance import significance
 from engram.decisions.topics import name_topics, version_terms
 from engram.decisions.validity import Validity, validities
 from engram.graph.layer import Edges, Nodes, Table
-from engram.history.layers import IN_PROJECT
 from engram.history.people import counted_people
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
 _PROPERTIES = (
     "name", "origin", "title", "quote", "source", "url", "confidence", "verdict", "ending", "at",

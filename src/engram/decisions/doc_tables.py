@@ -12,10 +12,9 @@ from engram.decisions.places import Place, Places
 from engram.decisions.topics import topic_words
 from engram.graph.layer import Edges, Nodes, Table
 from engram.history.kinds import CODE
-from engram.history.layers import IN_PROJECT
 from engram.history.modules import SWEEP_FILES
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
 _DOCS = f"""
 SELECT files.id, repository_id, path, valid_from, mentions, subjects FROM docs JOIN files USING (repository_id, path)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 _PLACES = f"""
 SELECT repository_id, file_id, path, module, valid_from, valid_to, gone_at FROM places WHERE {IN_PROJECT}

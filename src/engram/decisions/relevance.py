@@ -46,11 +46,6 @@ _MOST_TERMS = 60
 _HALF_LIFE = 4 * YEAR
 
 
-def decisions_on(inquiry: Inquiry, scopes: Sequence[Scope], limit: int, *, history: bool = False) -> list[Row]:
-    """Those in force on any of these files or folders; with `history`, then those that have ended."""
-    return describe(inquiry, ranked(find_on(inquiry, scopes), history=history)[:limit])
-
-
 def decisions_about(inquiry: Inquiry, text: str, limit: int, *, history: bool = False) -> list[Row]:
     """Those in force that match most of the words; with `history`, then those that have ended."""
     return describe(inquiry, ranked(find_about(inquiry, text), history=history)[:limit])

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 
 from engram.governance.rulebook import folders_above
 from engram.governance.stored_proposals import Proposal
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.history.people import counted_people
 from engram.sources.proposals.mentions import mentioned_numbers
 from engram.sources.proposals.records import KEP
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 # A change that names more proposals than this is a list of them.
 _MOST_PROPOSALS = 3

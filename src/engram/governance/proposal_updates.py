@@ -13,13 +13,13 @@ from engram.governance.accounts import people_by_name
 from engram.governance.implementing import implementations
 from engram.governance.stored_proposals import Proposal, replacements, stored_proposals
 from engram.history.build import Build
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.history.people import counted_people
 from engram.sources.git.checkout import Checkout
 from engram.sources.proposals.markdown import opening_passage
 from engram.sources.proposals.records import ADR, AGREED, DROPPED, KEP, SUPERSEDED
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 _QUOTED_SECTIONS = {
     KEP: ("summary", "abstract", "motivation", "proposal"),

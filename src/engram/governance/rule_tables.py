@@ -7,10 +7,10 @@ from engram.governance.graph_rules import RELATIONS, RULE_PROPERTIES
 from engram.governance.rulebook import folders_above
 from engram.governance.stored_rules import StoredRules
 from engram.graph.layer import Edges, Nodes, Table
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names, path_id
 from engram.sources.ownership.records import Terms
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 VALIDITY = ("valid_from", "valid_to")
 _AS_LISTED = ("written", *VALIDITY)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.history.people import counted_people
 from engram.sources.ownership.records import PROW
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 _FROM_THREADS = f"""
 SELECT signature_id, changes.id, min(approvals.at, changes.at), how, author_id

@@ -16,9 +16,8 @@ from engram.history.naming import Names
 from engram.history.persons import is_placeholder
 from engram.history.slices import Span, change_slices, in_span, people_slices, thread_slices
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
-IN_PROJECT = "repository_id IN (SELECT id FROM repositories WHERE project_id = ?)"
 _VALIDITY = ("valid_from", "valid_to")
 
 _CHANGES = f"""

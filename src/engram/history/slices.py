@@ -5,21 +5,20 @@ from typing import NamedTuple
 
 from engram.history import topics
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
 _CHANGES_PER_SLICE = 512
 
-_IN_PROJECT = "repository_id IN (SELECT id FROM repositories WHERE project_id = ?)"
-NOW = f"SELECT max(at) FROM changes WHERE {_IN_PROJECT}"
+NOW = f"SELECT max(at) FROM changes WHERE {IN_PROJECT}"
 # A commit's id stands for all the history before it.
 _LAST_COMMITS = f"""
 SELECT id - id % {_CHANGES_PER_SLICE}, sha FROM changes WHERE id IN (
-    SELECT max(id) FROM changes WHERE {_IN_PROJECT} GROUP BY id / {_CHANGES_PER_SLICE}
+    SELECT max(id) FROM changes WHERE {IN_PROJECT} GROUP BY id / {_CHANGES_PER_SLICE}
 )"""
 _THREADS = f"""
 SELECT change_id - change_id % {_CHANGES_PER_SLICE} AS first, group_concat(change_id || ' ' || thread_id || digest),
        max((SELECT coalesce(max(at), 0) FROM thread_roles WHERE thread_id = threads.id))
-FROM thread_changes JOIN threads ON threads.id = thread_id WHERE thread_changes.{_IN_PROJECT} GROUP BY first"""
+FROM thread_changes JOIN threads ON threads.id = thread_id WHERE thread_changes.{IN_PROJECT} GROUP BY first"""
 
 
 class Span(NamedTuple):
@@ -37,7 +36,7 @@ class Span(NamedTuple):
 def in_span(table: str, change_id: str = "change_id") -> str:
     """The SQL condition that takes a `Span`."""
     # For `changes` the range of ids is the better index, and "+" keeps SQLite from the other.
-    return f"{'+' * (table == 'changes')}{table}.{_IN_PROJECT} AND {table}.{change_id} BETWEEN ? AND ?"
+    return f"{'+' * (table == 'changes')}{table}.{IN_PROJECT} AND {table}.{change_id} BETWEEN ? AND ?"
 
 
 def change_slices(store: Store, project: Project) -> dict[int, str]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from engram.graph.layer import Derivation, Edges, Layer, Nodes, Table
 from engram.history import topics as history
-from engram.history.layers import IN_PROJECT
 from engram.history.people import counted_people
 from engram.leaving.record import ANSWERS, stored_answers
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
 _LATER_MODULES = """
 SELECT name || ':' || later.module

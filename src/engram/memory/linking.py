@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from engram.core.clock import FOREVER
 from engram.history.kinds import VENDORED, origin_of
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 # What was learned while editing more files than this is not about any one of them.
 FEW_FILES = 4

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from engram.history.build import Build
-from engram.history.layers import IN_PROJECT
 from engram.ranking.topics import WEIGHTS
 from engram.ranking.weights import FITTED_TASKS, FIXED_WEIGHTS, checkpoint
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 # Raise it when the features or the fit change, so that every project is fitted again.
 _METHOD = 1

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from engram.graph.layer import Derivation, Edges, Layer, Nodes, Table
-from engram.history.layers import IN_PROJECT
 from engram.history.topics import THREADS
 from engram.ranking.topics import EVALUATIONS, WEIGHTS
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
 _ISSUES = f"""
 SELECT id, title, body FROM threads JOIN posts ON thread_id = id AND position = 0

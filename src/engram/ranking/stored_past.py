@@ -2,11 +2,11 @@
 
 from engram.governance.stored_approvals import approvals
 from engram.history.activity import activity_by_role, opening_times
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.history.slices import Span
 from engram.ranking.past import LEAST_TOUCH, MOST_CHANGES, Change, Past, Place, Records, changes_to_fit
 from engram.store.database import Store
+from engram.store.projects import IN_PROJECT
 
 _CHANGES = f"SELECT id, at, title, size FROM changes WHERE {IN_PROJECT} AND at <= ? ORDER BY at DESC, id DESC LIMIT ?"
 _TOUCHES = f"SELECT change_id, file_id, weight FROM touches WHERE {IN_PROJECT} AND change_id >= ? AND weight >= ?"

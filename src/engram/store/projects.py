@@ -7,6 +7,9 @@ from engram.sources.git.checkout import Checkout
 from engram.sources.git.remote import Remote
 from engram.store.database import Store
 
+# The SQL condition for the rows of one project, given its id.
+IN_PROJECT = "repository_id IN (SELECT id FROM repositories WHERE project_id = ?)"
+
 
 @dataclass(frozen=True)
 class Project:

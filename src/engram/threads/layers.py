@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from engram.core.text import shorten
 from engram.graph.layer import Derivation, Edges, Layer, Nodes, Table
 from engram.history import topics
-from engram.history.layers import IN_PROJECT
 from engram.history.naming import Names
 from engram.history.people import counted_people
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import IN_PROJECT, Project
 
 _TEXT_LENGTH = 1200
 

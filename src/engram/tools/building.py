@@ -167,9 +167,7 @@ def _project_for(session: Session, checkout: Checkout) -> Project:
         if not session.project_name.strip() or not session.project_name.isprintable():
             raise BadInput("a project's name must be printable text: choose another with --project")
         return projects.ensure_project(store, session.project_name)
-    if known := projects.repositories_like(store, checkout):
-        return projects.project_with_id(store, known[0].project_id)
-    if found := workplaces.project_discussed_in(store, checkout):
+    if found := session.project_of(checkout):
         return found
     taken = workplaces.names_of_other_repositories(store)
     return projects.ensure_project(store, projects.free_name(checkout, taken))

@@ -132,14 +132,14 @@ class Session:
         raise BadInput(f"choose {listing([project.name for project in shared], 'or')} with --project")
 
     def project_here(self) -> Project | None:
-        """The project built from, or holding conversations about, the repository that the working folder is in."""
-        if not self.checkout_here:
-            return None
-        return self.project_built_from(self.checkout_here) or project_discussed_in(self.store, self.checkout_here)
+        """The project of the repository that the working folder is in."""
+        return self.project_of(self.checkout_here) if self.checkout_here else None
 
-    def project_built_from(self, checkout: Checkout) -> Project | None:
-        known = repositories_like(self.store, checkout)
-        return project_with_id(self.store, known[0].project_id) if known else None
+    def project_of(self, checkout: Checkout) -> Project | None:
+        """The one built from a repository, or holding conversations about it."""
+        if known := repositories_like(self.store, checkout):
+            return project_with_id(self.store, known[0].project_id)
+        return project_discussed_in(self.store, checkout)
 
     @cached_property
     def checkout_here(self) -> Checkout | None:

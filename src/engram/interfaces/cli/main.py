@@ -84,7 +84,7 @@ def _dispatch(words: list[str]) -> int:
                 _start_engine_early(engram)
                 prepare(as_json=given.json)
             elif command.words == "build" and engram.store.exists():
-                _start_engine_early(engram, *given.sources[:1])
+                _start_engine_early(engram, given.sources[0] if given.sources else ".")
                 prepare(as_json=given.json)
             result = command.run(engram, given)
         except sqlite3.Error as error:
@@ -103,7 +103,7 @@ def _start_engine_early(engram: Engram, folder: str = "") -> None:
     with suppress(EngramError, sqlite3.Error, OSError):
         if folder and not engram.project_name:
             checkout = find_checkout(Path(folder)) if Path(folder).is_dir() else None
-            project = engram.project_built_from(checkout) if checkout else None
+            project = engram.project_of(checkout) if checkout else None
         else:
             project = engram.current_project()
         if project and not engram.team_server:
