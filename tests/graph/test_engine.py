@@ -12,7 +12,7 @@ import pytest
 
 from engram import EngramError
 from engram.core import settings
-from engram.store.graph.row_cache import read_snapshot, write_snapshot
+from engram.store.graph.snapshot import read_snapshot, write_snapshot
 from tests.support.command import ENGRAM, column, run
 from tests.support.falkordb import wait_for
 from tests.support.graphs import contents
@@ -56,7 +56,7 @@ def test_a_snapshot_made_by_another_graph_spec_is_not_used(engram, repository):
     engram.build([repository])
     engram.query_context().graph.write("MATCH (person:Person) SET person.handle = 'outdated'")
     [path] = settings.cache_folder().rglob("*.snapshot")
-    altered = read_snapshot(path)._replace(dump=engram.graphs.of(engram.current_project()).start().dump())
+    altered = read_snapshot(path).content._replace(dump=engram.graphs.of(engram.current_project()).start().dump())
     for made_by, knower in ((altered.format, "outdated"), ("other code", "ada")):
         engram.close()
         write_snapshot(path, altered._replace(format=made_by))

@@ -64,7 +64,7 @@ def test_a_killed_process_group_leaves_nothing(built, temp, ending):
 
 
 def test_an_engine_that_cannot_start_leaves_nothing(temp):
-    with closing(Engine(b"not a dump")) as engine:
+    with closing(Engine(Path(__file__))) as engine:
         wait_for(lambda: not engine.running())
     assert not any(temp.iterdir())
 

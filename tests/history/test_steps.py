@@ -1,7 +1,7 @@
 import pytest
 
 from engram.app import build as building
-from engram.app.build import run_steps
+from engram.app.running import run_steps
 from engram.core.progress import silent
 from engram.history.build import Background, Build, Options, Step
 from engram.store.projects import ensure_project
@@ -27,7 +27,7 @@ def test_a_step_runs_when_an_input_changes_and_is_told_which(engram):
     inputs["head"] = "b"
     run(engram, step)
     run(engram, step, project="other")
-    assert runs == [{"rules", "head"}, {"head"}, {"rules", "head"}]
+    assert runs == [{"rules": None, "head": None}, {"head": "a"}, {"rules": None, "head": None}]
 
 
 def test_a_step_without_inputs_always_runs_and_outside_a_transaction(engram):
@@ -91,7 +91,7 @@ def test_a_real_build_runs_only_the_steps_that_are_out_of_date(engram, tmp_path,
     assert {"history", "governance", "decisions"} <= steps_run()
     assert steps_run() == set()
     shop.repository.commit("src/cart/cart.py", by=BEN)
-    assert {"history", "decisions"} <= steps_run()
+    assert {"history", "findings"} <= steps_run()
     monkeypatch.setenv("ENGRAM_BOTS", "cy")
     after_a_setting = steps_run()
     assert "people" in after_a_setting and "history" not in after_a_setting

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from itertools import product
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from engram.app.organisation import Choice, Group, find_group, list_again, remember_group, side_by_side
 from engram.app.removal import ERASURE, LAST_ERASURE
+from engram.app.running import Failures, isolated, run_steps, set_unfinished
 from engram.app.session import Session
 from engram.code.build import CODE
 from engram.code.passages import SEARCH
@@ -18,11 +19,10 @@ from engram.core.errors import BadInput, EngramError
 from engram.core.progress import silent
 from engram.core.text import count, listing
 from engram.core.workers import Workers
-from engram.decisions.build import DECISIONS, LAPSES, LLM_DECISIONS
-from engram.history.build import Background, Build, Options, Step, garbage_collection
+from engram.decisions.build import DECISIONS, DOCS, FINDINGS, LAPSES, LLM_DECISIONS
+from engram.history.build import Build, Options, garbage_collection
 from engram.history.limits import note_limits
 from engram.history.steps import HISTORY, PEOPLE, THREADS
-from engram.history.topics import BUILD
 from engram.memory.build import CONVERSATIONS
 from engram.people.expertise.build import SUBSTANCE
 from engram.people.expertise.overview import describe_size, project_size
@@ -32,10 +32,10 @@ from engram.people.leaving.tags import RELEASE_TAGS
 from engram.people.ranking.build import RANKING
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.clone import address_of, obtain, without_credentials
-from engram.sources.git.program import GitError
+from engram.sources.git.commits import History, read_history
 from engram.sources.github.backup import Backup, open_backup, owner_of
 from engram.store import projects
-from engram.store.database import Inputs, changed_inputs, forget_inputs, record_inputs
+from engram.store.database import forget_inputs
 from engram.store.projects import Project, Repository
 
 # In order: each step may read what earlier steps stored.
@@ -52,7 +52,9 @@ STEPS = (
     # Fits in the background, so the later steps leave history, people and ownership rules alone.
     RANKING,
     SEARCH,
+    FINDINGS,
     DECISIONS,
+    DOCS,
     LLM_DECISIONS,
     LAPSES,
     SURVEY,
@@ -60,7 +62,7 @@ STEPS = (
     LAST_ERASURE,
 )
 # The tables that remember what was read of a clone's trees and blobs.
-_READ_FROM_OBJECTS = ("commits", "checkpoints", "blobs", "code_commits", "governance_readings", "docs", "absent_names")
+_READ_FROM_OBJECTS = ("commits", "checkpoints", "code_commits", "governance_readings", "docs", "absent_names")
 
 
 class Source(NamedTuple):
@@ -83,31 +85,32 @@ def build(session: Session, named: list[str], options: Options, choice: Choice) 
         names = _sources_to_rebuild(session, project, groups)
         if project and groups:
             session = session.for_project(project.name)
-    # By source, why it failed. Among repositories that the user did not name one by one, that costs only itself.
-    failed: dict[str, str] | None = {} if group or (not named and len(names) > 1) else None
+    # Among repositories that the user did not name one by one, a failure costs only that one.
+    failed: Failures = {} if group or (not named and len(names) > 1) else None
     # Every source is opened before anything is written, so that a bad one leaves the store as it was.
     sources = _open_sources(session, names, options, failed)
     builds: dict[int, Build] = {}
     # A build makes millions of small objects and no cycles; scanning them would take a third of its time.
-    with closing(Workers()) as workers, garbage_collection(enabled=False):
-        with ExitStack() as locks:
-            read: list[tuple[Repository, Checkout]] = []
-            for source in sources:
-                # The first step shares this transaction, so that no repository is ever stored without its history.
-                with _isolated(source.origin, failed), _transaction(session, builds):
-                    whole, repository = _register(session, source, options, workers, builds, locks)
-                    for listed in () if read else groups:
-                        remember_group(session.store, whole.project.id, listed)
-                    part = replace(whole, checkouts=[(repository, source.checkout)], is_part=len(sources) > 1)
-                    _forget_partial_readings(part)
-                    run_steps(STEPS[:1], [part])
-                    whole.checkouts += part.checkouts
-                    read += part.checkouts
-            if not read:
-                raise EngramError(f"no repository could be built: {_failures(failed or {})[0]}")
-            run_steps(STEPS[1:], list(builds.values()), failed)
-            for each in builds.values():
-                _set_unfinished(each, False)
+    with closing(Workers()) as workers, garbage_collection(enabled=False), ExitStack() as locks:
+        read: list[tuple[Repository, Checkout]] = []
+        for source, history in zip(sources, _read_ahead(session, sources, workers), strict=True):
+            # The first step shares this transaction, so that no repository is ever stored without its history.
+            with isolated(source.origin, failed), _transaction(session, builds):
+                whole, repository = _register(session, source, options, workers, builds, locks)
+                for listed in () if read else groups:
+                    remember_group(session.store, whole.project.id, listed)
+                part = replace(whole, checkouts=[(repository, source.checkout)], is_part=len(sources) > 1)
+                part.read_ahead = history
+                _forget_partial_readings(part)
+                run_steps(STEPS[:1], [part])
+                whole.checkouts += part.checkouts
+                read += part.checkouts
+        if not read:
+            raise EngramError(f"no repository could be built: {_failures(failed or {})[0]}")
+        run_steps(STEPS[1:], list(builds.values()), failed)
+        for each in builds.values():
+            set_unfinished(each, False)
+        # Still as a running build, so that a server waits for this graph and does not project its own.
         answer = _answer(session, builds, read)
     answer.notes[:0] = notes
     if failed:
@@ -120,14 +123,12 @@ def build(session: Session, named: list[str], options: Options, choice: Choice) 
     return answer
 
 
-@contextmanager
-def _isolated(source: str, failed: dict[str, str] | None) -> Iterator[None]:
-    try:
-        yield
-    except (GitError, BadInput) as error:
-        if failed is None:
-            raise
-        failed[source] = str(error)
+def _read_ahead(session: Session, sources: list[Source], workers: Workers) -> Iterator[History | None]:
+    """The commits of each of several repositories that are new to the store."""
+    known = {each.git_folder for each in projects.repositories(session.store)}
+    is_new = [len(sources) > 1 and str(each.checkout.git_folder) not in known for each in sources]
+    histories = workers.map(read_history, (each.checkout for each in compress(sources, is_new)))
+    return (next(histories) if each else None for each in is_new)
 
 
 @contextmanager
@@ -145,57 +146,6 @@ def _failures(failed: dict[str, str]) -> list[str]:
     return [f"{source} was not read: {reason}." for source, reason in failed.items()]
 
 
-def run_steps(steps: tuple[Step, ...], builds: list[Build], failed: dict[str, str] | None = None) -> None:
-    """Run the steps that are out of date, then collect their background jobs and their reports.
-
-    A step's inputs are recorded in the transaction that stores its result, so an interrupted build resumes.
-    """
-    started = []
-    for step, each in product(steps, builds):
-        if step.by_repository and step.inputs:
-            for repository, checkout in each.checkouts:
-                with _isolated(repository.source, failed):
-                    part = replace(each, checkouts=[(repository, checkout)])
-                    _run(step, part, step.inputs(part))
-            each.checkouts = [pair for pair in each.checkouts if pair[0].source not in (failed or {})]
-            continue
-        inputs = step.inputs(each) if step.inputs else {}
-        if background := _run(step, each, inputs):
-            started.append((step, each, inputs, background))
-    for step, each, inputs, background in started:
-        each.progress(background.label, 0, 0)
-        result = background.job.result()
-        with each.store.writing():
-            background.finish(result)
-            record_inputs(each.store, each.project.id, step.name, inputs)
-    for step, each in product(steps, builds):
-        if step.report:
-            step.report(each)
-
-
-def _run(step: Step, build: Build, inputs: Inputs) -> Background | None:
-    if step.inputs is None:
-        return step.run(build, set())
-    if not (changed := changed_inputs(build.store, build.project.id, step.name, inputs)):
-        return None
-    _set_unfinished(build, True)
-    with build.store.writing():
-        background = step.run(build, changed)
-        if not background:
-            # Read again, because a step may write to what it depends on.
-            record_inputs(build.store, build.project.id, step.name, step.inputs(build))
-    return background
-
-
-def _set_unfinished(build: Build, is_unfinished: bool) -> None:
-    """While it is set, every answer about the project says so."""
-    store, project_id = build.store, build.project.id
-    if store.is_unfinished(project_id) != is_unfinished:
-        with store.writing():
-            store.execute("REPLACE INTO meta VALUES (?, ?)", (f"step:{project_id}:unfinished", "yes" * is_unfinished))
-            store.mark_changed(project_id, BUILD)
-
-
 def _forget_partial_readings(build: Build) -> None:
     """Once a clone has the objects that it lacked, every step reads it from the start."""
     store = build.store
@@ -209,7 +159,7 @@ def _forget_partial_readings(build: Build) -> None:
                 forget_inputs(store, build.project.id)
 
 
-def _open_sources(session: Session, names: list[str], options: Options, failed: dict[str, str] | None) -> list[Source]:
+def _open_sources(session: Session, names: list[str], options: Options, failed: Failures) -> list[Source]:
     backup = None if options.threads is None else open_backup(options.threads)
 
     def open_one(name: str) -> Source:

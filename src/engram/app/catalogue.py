@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Concatenate, Literal
 
+from engram.app.narrowing import Narrowing, answer_from_part
 from engram.app.session import Session
 from engram.app.team_server import TeamServer
 from engram.core.answer import Answer
@@ -96,6 +97,7 @@ class Tool:
     graph: bool
     # Whether it is a command and an MCP tool. Unlisted tools are called by other tools, also on a team server.
     listed: bool
+    narrowing: Narrowing | None
 
     @property
     def name(self) -> str:
@@ -147,17 +149,18 @@ def tool[S: Session, **P](
     local: bool = False,
     graph: bool = True,
     listed: bool = True,
+    narrowing: Narrowing | None = None,
     private_join: Callable[[Session, Answer, dict[str, Any]], None] | None = None,
 ) -> Callable[[Callable[Concatenate[S, P], Answer]], Callable[Concatenate[S, P], Answer]]:
     """Declare a method as a tool. Its command is its name with hyphens, unless given ("people merge").
 
     `private_join` adds the owner's private rows to the answer, given the arguments. It always runs on their machine.
+    With `narrowing`, a part of a large project's graph may do. Such a tool reads no derivation that is not shared.
     """
 
     def declare(function: Callable[Concatenate[S, P], Answer]) -> Callable[Concatenate[S, P], Answer]:
-        declared = Tool(
-            function, command or function.__name__.replace("_", "-"), effect, columns, private, local, graph, listed
-        )
+        words = command or function.__name__.replace("_", "-")
+        declared = Tool(function, words, effect, columns, private, local, graph, listed, narrowing)
 
         @functools.wraps(function)
         def checked(session: S, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
@@ -169,8 +172,7 @@ def tool[S: Session, **P](
                 if declared.is_shared and session.team_server:
                     answer = _forward(session.team_server, session, declared, arguments)
                 else:
-                    call = functools.partial(declared.function, session, **arguments)
-                    answer = session.graphs.consistently(call, read_only=effect == "read")
+                    answer = _run(session, declared, arguments)
                 if private_join:
                     private_join(session, answer, arguments)
                 return answer
@@ -212,6 +214,15 @@ def _parameter(declared: inspect.Parameter, help_text: str) -> Parameter:
     positional = declared.kind is not inspect.Parameter.KEYWORD_ONLY
     kind = type(choices[0]) if choices else annotation
     return Parameter(declared.name, kind, is_list, choices, declared.default, positional, help_text)
+
+
+def _run(session: Session, tool: Tool, arguments: dict[str, Any]) -> Answer:
+    call = functools.partial(tool.function, session, **arguments)
+    if tool.narrowing and arguments.get("as_of") is None:
+        subject = arguments[tool.narrowing.subject]
+        if answer := answer_from_part(session, call, subject, tool.narrowing):
+            return answer
+    return session.graphs.consistently(call, read_only=tool.effect == "read")
 
 
 def _forward(server: TeamServer, session: Session, tool: Tool, arguments: dict[str, Any]) -> Answer:

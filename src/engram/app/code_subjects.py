@@ -63,6 +63,12 @@ class CodeSubjects:
 
     def find(self, text: str) -> Selection | UnreadLines | FoundCommit | Unresolved | None:
         """None for a subject of another kind, such as a path or words."""
+        found = self._find(text)
+        if isinstance(found, Selection | UnreadLines | FoundCommit):
+            self._ctx.graph.require(found.view.repository.name)
+        return found
+
+    def _find(self, text: str) -> Selection | UnreadLines | FoundCommit | Unresolved | None:
         match subject := classify(text):
             case LineRange() | SymbolInFile():
                 found = self._in_file(subject)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from engram.core.errors import EngramError
 from engram.store.database import Store
-from engram.store.projects import Project
+from engram.store.projects import Project, Repository
 
 if TYPE_CHECKING:
     from engram.core.workers import Workers
@@ -33,6 +33,8 @@ class _CallState(threading.local):
 
     held: "list[LiveGraph | SharedGraph] | None" = None
     read_only = False
+    # It stands in for the project's graph.
+    part: "Graph | None" = None
 
 
 class Graphs:
@@ -76,6 +78,8 @@ class Graphs:
             return self._open[project]
 
     def current(self, project: Project) -> "Graph":
+        if self._call.part:
+            return self._call.part
         source, held = self.of(project), self._call.held
         if held is None:
             return source.current()
@@ -84,6 +88,28 @@ class Graphs:
         graph = source.current(hold=True, settled=self._call.read_only)
         graph.query_cache = self.query_cache if self._call.read_only else None
         return graph
+
+    def may_use_part(self, project: Project) -> bool:
+        """Only for a session's first question: one that asks more is better served by loading the whole graph once."""
+        from engram.store.graph.live import LiveGraph
+
+        source = self.of(project)
+        return isinstance(source, LiveGraph) and source.is_unused and self._call.held is None
+
+    def on_part[T](
+        self, project: Project, members: list[Repository], layers: tuple[str, ...], tool: Callable[[], T]
+    ) -> T | None:
+        """Run a tool on a graph of only some repositories, if one can be had."""
+        from engram.store.graph.live import LiveGraph
+
+        source = self.of(project)
+        assert isinstance(source, LiveGraph)
+        with source.part(members, layers) as graph:
+            self._call.part = graph
+            try:
+                return tool() if graph else None
+            finally:
+                self._call.part = None
 
     def catch_up(self, project: Project, workers: "Workers") -> None:
         """Update an embedded graph from the store now, while the build's workers can help."""

@@ -11,7 +11,7 @@ from engram.memory.conversations.exchanges import Exchange
 from engram.memory.index import split
 from engram.store.columns import Column, rewrite, text_columns
 from engram.store.database import Store
-from engram.store.graph.row_cache import snapshot_folder
+from engram.store.graph.snapshot import snapshot_folder
 
 # These are redacted whatever they hold. In any other column, a text without a space may be a random id, and stays.
 _TEXTS = """commits.message changes.title threads.title threads.labels posts.body decisions.quote decisions.url

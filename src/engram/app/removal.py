@@ -12,9 +12,10 @@ from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
 from engram.core.text import count, listing
+from engram.core.workers import Workers
 from engram.decisions.record import DECISIONS, DOCS
 from engram.history import topics
-from engram.history.build import Build, Options, Step
+from engram.history.build import Step
 from engram.history.people.removed import RemovedPeople
 from engram.history.people.resolving import resolve_people
 from engram.history.people.roster import require_person
@@ -119,9 +120,9 @@ def _index_again(session: Session, project: Project) -> None:
     from engram.code.passages import update_passages
     from engram.code.view import CodeView
 
-    build = Build(session.store, project, Options(offline=True), session.progress)
     for repository in repositories(session.store, project.id):
-        update_passages(build, repository, CodeView(session.store, repository).checkout)
+        checkout = CodeView(session.store, repository).checkout
+        update_passages(session.store, repository, checkout, session.progress, Workers())
 
 
 def _with(held: dict[str, int]) -> str:

@@ -8,11 +8,10 @@ from itertools import batched, chain
 from engram.code.symbols.languages import language_of
 from engram.code.symbols.outline import Outline, outline
 from engram.core.redaction import REDACTION_VERSION, SECRET, redact
-from engram.history.build import Build, Step
+from engram.history.build import RepositoryBuild, RepositoryStep
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.markers import fingerprint
-from engram.store.database import Inputs
-from engram.store.projects import Repository
+from engram.store.database import Changed, Inputs
 
 CODE_TOPIC = "code"
 # Bump one when the same repository would be read differently; the next build then reads it again.
@@ -27,27 +26,20 @@ SELECT path, blob FROM code_files
 WHERE repository_id = :id AND path NOT IN (SELECT path FROM outlines WHERE repository_id = :id) ORDER BY path"""
 
 
-def _inputs(build: Build) -> Inputs:
-    inputs: dict[str, object] = {}
-    for repository, clone in build.checkouts:
-        inputs[f"head {repository.id}"] = clone.head
-        inputs[f"settings {repository.id}"] = (_LINES_VERSION, _OUTLINE_VERSION, fingerprint(clone))
-    return inputs
+def _inputs(build: RepositoryBuild) -> Inputs:
+    return {"head": build.checkout.head, "settings": (_LINES_VERSION, _OUTLINE_VERSION, fingerprint(build.checkout))}
 
 
-def _read_code(build: Build, changed: set[str]) -> None:
+def _read_code(build: RepositoryBuild, changed: Changed) -> None:
     from engram.code.lines.update import update_lines
 
-    for repository, checkout in build.checkouts:
-        same_settings = f"settings {repository.id}" not in changed
-        if f"head {repository.id}" in changed or not same_settings:
-            update_lines(build, repository, checkout, _LINES_VERSION, same_settings=same_settings)
-            _update_outlines(build, repository, checkout)
-    build.store.mark_changed(build.project.id, CODE_TOPIC)
+    update_lines(build, _LINES_VERSION, same_settings="settings" not in changed)
+    _update_outlines(build)
+    build.mark_changed(CODE_TOPIC)
 
 
-def _update_outlines(build: Build, repository: Repository, checkout: Checkout) -> None:
-    store = build.store
+def _update_outlines(build: RepositoryBuild) -> None:
+    store, repository, checkout = build.store, build.repository, build.checkout
     owner = {"id": repository.id, "version": f"{_OUTLINE_VERSION} "}
     store.execute(_DELETE_OUTDATED, owner)
     # A file without an extension may be a script.
@@ -83,4 +75,5 @@ def redacted(found: Outline) -> Outline:
     )
 
 
-CODE = Step("code", _read_code, _inputs, by_repository=True)
+_TABLES = ("code_commits", "file_versions", "code_files", "surviving_lines", "outlines", "symbols", "comments")
+CODE = RepositoryStep("code", _read_code, _inputs, _TABLES)

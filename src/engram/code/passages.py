@@ -14,14 +14,16 @@ from typing import NamedTuple
 from engram.code.build import CODE_TOPIC
 from engram.code.symbols.outline import LARGEST_FILE, Symbol
 from engram.code.view import CodeView, split_lines
+from engram.core.progress import Progress
 from engram.core.redaction import ADDRESS, REDACTION_VERSION, SECRET, redact
+from engram.core.workers import Workers
 from engram.history import topics
-from engram.history.build import Build, Step
+from engram.history.build import RepositoryBuild, RepositoryStep
 from engram.history.changes import kinds
 from engram.history.people.removed import RemovedPeople
 from engram.sources.git.checkout import Checkout
 from engram.sources.ownership import TEAMS_FILE
-from engram.store.database import Inputs, Store
+from engram.store.database import Changed, Inputs, Store
 from engram.store.projects import Repository
 from engram.text.markdown import without_comments
 from engram.text.words import terms, version_terms
@@ -42,6 +44,15 @@ _TRAILER = re.compile(r"(?mi)^(?:[\w-]+-(?:by|id|on)|cc):.*$")
 _LIST_ITEM = re.compile(r" {0,2}(?:[-*+]|\d+\.) ")
 _HEADING = re.compile(r"(?:[#=]{1,6} .*|(?:([=~^*#-])\1{2,}\n)?.*\n([=~^*#-])\2{2,})\s*")
 
+_COMMITS = "SELECT sha, '' FROM commits WHERE repository_id = :id"
+_LATER_COMMITS = "SELECT sha, '' FROM code_commits WHERE repository_id = :id AND position >= :kept"
+_OTHER_SOURCES = """
+UNION ALL SELECT '#' || id, digest FROM threads WHERE repository_id = :id
+UNION ALL SELECT '/' || path, blob FROM code_files WHERE repository_id = :id AND path != :teams
+    AND (version_id OR :is_partial)"""
+_STORED = "SELECT DISTINCT source, stamp FROM passages WHERE repository_id = :id"
+# Their marks, '#' and '/', sort before a digit.
+_NOT_COMMITS = " AND source < '0'"
 _POSTS = """
 SELECT position, iif(position, '', title), body FROM posts JOIN threads ON threads.id = thread_id
 LEFT JOIN signatures ON signatures.id = posts.author_id LEFT JOIN people ON people.id = person_id
@@ -81,9 +92,12 @@ def search_terms(text: str, *, is_prose: bool = True) -> list[str]:
     return [term for term in terms(text) if len(term) < 12 or not _DATA.match(term)] + versions
 
 
-def _inputs(build: Build) -> Inputs:
-    state = (_stamp(build.store, build.project.id), build.revisions(topics.HISTORY, topics.THREADS, CODE_TOPIC))
-    return {str(repository.id): state for repository, _ in build.checkouts}
+def _inputs(build: RepositoryBuild) -> Inputs:
+    return {
+        "basis": (_stamp(build.store, build.project.id), build.revision(topics.PAST)),
+        "read": build.revision(topics.HISTORY, topics.THREADS, CODE_TOPIC),
+        "commits": CodeView(build.store, build.repository).position + 1,
+    }
 
 
 def _stamp(store: Store, project_id: int) -> str:
@@ -91,27 +105,26 @@ def _stamp(store: Store, project_id: int) -> str:
     return f"{_VERSION}.{REDACTION_VERSION}.{removed}"
 
 
-def _index(build: Build, _: set[str]) -> None:
-    for repository, checkout in build.checkouts:
-        update_passages(build, repository, checkout)
+def _index(build: RepositoryBuild, changed: Changed) -> None:
+    indexed = 0 if "basis" in changed else int(changed.get("commits") or 0)
+    update_passages(build.store, build.repository, build.checkout, build.progress, build.workers, indexed)
 
 
-def update_passages(build: Build, repository: Repository, checkout: Checkout | None) -> None:
-    """Indexes what is new or has changed. Without the clone, files that have changed are only dropped."""
-    store, version = build.store, _stamp(build.store, repository.project_id)
+def update_passages(
+    store: Store, repository: Repository, checkout: Checkout | None, progress: Progress, workers: Workers, kept: int = 0
+) -> None:
+    """Indexes what is new or has changed. Without the clone, files that have changed are only dropped.
+
+    `kept` is the number of commits, from the first on, that are known to be indexed as they should be.
+    """
+    version = _stamp(store, repository.project_id)
     view, removed = CodeView(store, repository), RemovedPeople(store, repository.project_id)
     # In a whole clone, a file without a version is binary or too large. In another it may just be older than the clone.
-    wanted = {
-        source: f"{version} {stamp}"
-        for source, stamp in store.rows(
-            """SELECT sha, '' FROM commits WHERE repository_id = :id
-            UNION ALL SELECT '#' || id, digest FROM threads WHERE repository_id = :id
-            UNION ALL SELECT '/' || path, blob FROM code_files WHERE repository_id = :id AND path != :teams
-                AND (version_id OR :is_partial)""",
-            {"id": repository.id, "teams": TEAMS_FILE, "is_partial": repository.shallow or bool(view.partly_read)},
-        )
-    }
-    stored = dict(store.rows("SELECT DISTINCT source, stamp FROM passages WHERE repository_id = ?", (repository.id,)))
+    is_partial = repository.shallow or bool(view.partly_read)
+    asked = {"id": repository.id, "teams": TEAMS_FILE, "is_partial": is_partial, "kept": kept}
+    sources = store.rows((_LATER_COMMITS if kept else _COMMITS) + _OTHER_SOURCES, asked)
+    wanted = {source: f"{version} {stamp}" for source, stamp in sources}
+    stored = dict(store.rows(_STORED + _NOT_COMMITS * bool(kept), asked))
     store.execute_many(
         "DELETE FROM passages WHERE repository_id = ? AND source = ?",
         [(repository.id, source) for source, stamp in stored.items() if wanted.get(source) != stamp],
@@ -122,14 +135,14 @@ def update_passages(build: Build, repository: Repository, checkout: Checkout | N
     last_ids = {kind: store.value(sql, kind.ids(repository.id)) or kind.ids(repository.id)[0] for kind in Kind}
     # Names are erased through the store, which a worker does not have.
     read = partial(_read, checkout, removed.erased_from if removed else str)
-    for done, passages in enumerate(map(read, jobs) if removed else build.workers.map(read, jobs)):
+    for done, passages in enumerate(map(read, jobs) if removed else workers.map(read, jobs)):
         rows = []
         for kind, source, *rest in passages:
             last_ids[kind] += 1
             rows.append((last_ids[kind], repository.id, source, wanted[source], *rest))
         # The full-text index is far quicker to write in the order of its ids.
-        store.execute_many("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", sorted(rows))
-        build.progress(f"Indexing {repository.name} for search", done * _SOURCES_PER_JOB, len(due))
+        store.insert_many("passages", sorted(rows))
+        progress(f"Indexing {repository.name} for search", done * _SOURCES_PER_JOB, len(due))
 
 
 class _File(NamedTuple):
@@ -230,4 +243,4 @@ def _code_blocks(lines: Sequence[str], symbols: Sequence[Symbol]) -> Iterator[tu
         yield start, end, owner
 
 
-SEARCH = Step("search", _index, _inputs, by_repository=True)
+SEARCH = RepositoryStep("search", _index, _inputs, fills=("passages",))

@@ -10,6 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -32,15 +33,19 @@ class Job[T]:
         self.settled = threading.Event()
         self.outcome: list[T] = []
 
+    def withdraw(self) -> bool:
+        """True if nobody had begun it. Then nobody will."""
+        return self.claim.acquire(blocking=False)
+
     def take_over(self) -> None:
-        if self.claim.acquire(blocking=False):
+        if self.withdraw():
             # An error is left for `result` to meet, so that the results before it are not lost.
             with suppress(Exception):
                 self.outcome.append(self.call())
             self.settled.set()
 
     def result(self) -> T:
-        if not self.claim.acquire(blocking=False):
+        if not self.withdraw():
             self.settled.wait()
         return self.outcome[0] if self.outcome else self.call()
 
@@ -48,13 +53,15 @@ class Job[T]:
 class Workers:
     """Until `start`, each call is made by the caller, when its result is wanted."""
 
-    def __init__(self) -> None:
-        self._waiting: SimpleQueue[Job[Any] | None] = SimpleQueue()
+    def __init__(self, most: int = _MOST_WORKERS) -> None:
+        self._most = most
+        # Weak, so that a job which the caller did while the workers were busy does not keep its result in memory.
+        self._waiting: SimpleQueue[weakref.ref[Job[Any]] | None] = SimpleQueue()
         self._running: list[tuple[subprocess.Popen[bytes], threading.Thread]] = []
 
     def start(self, count: int | None = None) -> None:
         """By default, one for each spare core. A worker is ready after about a third of a second."""
-        wanted = min(_MOST_WORKERS, _cores() - 1) if count is None else count
+        wanted = min(self._most, _cores() - 1) if count is None else count
         with suppress(OSError):
             while sys.executable and len(self._running) < wanted:
                 process = subprocess.Popen(
@@ -69,11 +76,14 @@ class Workers:
                 feeder.start()
                 self._running.append((process, feeder))
 
+    def __len__(self) -> int:
+        return len(self._running)
+
     def submit[T](self, function: Callable[..., T], *arguments: object) -> Job[T]:
         """The function is a module's own, changes nothing, and takes and returns what can be pickled."""
         job = Job(partial(function, *arguments))
         if self._running:
-            self._waiting.put(job)
+            self._waiting.put(weakref.ref(job))
         return job
 
     def map[I, T](self, function: Callable[[I], T], items: Iterable[I], per_job: int = 1) -> Iterator[T]:
@@ -99,8 +109,8 @@ class Workers:
 
     def _feed(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
-        while job := self._waiting.get():
-            if job.claim.acquire(blocking=False):
+        while waiting := self._waiting.get():
+            if (job := waiting()) and job.claim.acquire(blocking=False):
                 try:
                     process.stdin.write(pickle.dumps(job.call))
                     process.stdin.flush()

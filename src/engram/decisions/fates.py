@@ -1,22 +1,18 @@
 """What became of every line ever written: it stands today, or some commit ended it. Commits are given by position."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engram.code.lines.record import TRIVIAL, UNKNOWN, Effect
+from engram.code.lines.table import LineTable
 from engram.history.changes.kinds import DOC, TEST, kind_of
 from engram.store.database import Store
 
-_VERSIONS = """
-SELECT position, path, first_line, removed, sources, effects, sizes FROM file_versions WHERE repository_id = ?
-ORDER BY id"""
-_TODAY = "SELECT lines FROM code_files WHERE repository_id = ?"
+_TODAY = "SELECT CAST(group_concat(lines, '') AS BLOB) FROM code_files WHERE repository_id = ?"
 _CHANGELOG = re.compile(r"(?i)(?:^|/)(?:change(?:s|log)|news|history|rel(?:ease)?[-_]?notes)\b")
 
 # A line that was neither removed nor stands today is in a file that could not be followed.
@@ -32,47 +28,33 @@ _REMOVAL = 3
 type Lines = NDArray[np.integer]
 
 
-class _Edit(NamedTuple):
-    """What one commit did to one file."""
-
-    position: int
-    path: str
-    first_line: int
-    removed: bytes
-    sources: bytes
-    effects: bytes
-    sizes: bytes
-
-
 class Fates:
     def __init__(self, store: Store, repository_id: int) -> None:
-        self._edits = edits = list(map(_Edit._make, store.rows(_VERSIONS, (repository_id,))))
-        self._by_commit: dict[int, list[_Edit]] = defaultdict(list)
-        for each in edits:
-            self._by_commit[each.position].append(each)
-        # These are indexed by a line's id, and ids start at 1.
-        sources = np.frombuffer(b"".join([bytes(4), *(each.sources for each in edits)]), np.uint32)
-        self._effects = np.frombuffer(b"".join([b"\0", *(each.effects for each in edits)]), np.uint8)
-        sizes = np.frombuffer(b"".join([b"\0", *(each.sizes for each in edits)]), np.uint8).astype(np.int16)
+        table = LineTable(store, repository_id)
+        # These are indexed by a version, which is what one commit did to one file.
+        self._paths, self._positions = table.paths, table.positions[:-1]
+        self._ranks = list(map(_rank, table.paths))
+        bounds = np.arange(len(table.paths) + 1, dtype=np.int32)
+        self._first_added, self._first_removed = table.version.searchsorted(bounds), table.remover.searchsorted(bounds)
+        self._removed = table.removed
+        # And these by a line's id.
+        self._sources, self._effects = sources, effects = table.sources, table.effects
+        sizes = table.sizes.astype(np.int16)
         self._sizes = np.where(sizes > TRIVIAL, sizes, 0)
-        positions = np.array([each.position for each in edits], np.int32)
 
         ends = np.full(len(sources), _LOST, np.int32)
-        removers = np.repeat(positions, [len(each.removed) // 4 for each in edits])
-        np.maximum.at(ends, _ids(each.removed for each in edits), removers)
-        ends[_ids(lines for (lines,) in store.rows(_TODAY, (repository_id,)))] = _STANDS
+        np.maximum.at(ends, table.removed, table.positions.astype(np.int32)[table.remover])
+        ends[np.frombuffer(store.value(_TODAY, (repository_id,)) or b"", np.uint32)] = _STANDS
         # Code does not live on in a test or a doc that repeats it.
-        ranks = np.frombuffer(b"".join([b"\0", *(bytes([_rank(each.path)]) * len(each.sizes) for each in edits)]), "B")
+        ranks = np.array([*self._ranks, 0], np.uint8)[table.version]
         continues = (sources != UNKNOWN) & ((ranks[sources] > 0) | (ranks == 0))
-        self._is_swap = (self._effects == Effect.CHANGED) & (abs(sizes - sizes[sources]) < _SWAP)
+        self._is_swap = (effects == Effect.CHANGED) & (abs(sizes - sizes[sources]) < _SWAP)
         self._ends_of_values = _passed_back(ends, sources, continues & ~self._is_swap)
         self._ends = _passed_back(self._ends_of_values, sources, continues)
 
-        self._sources = sources
-        restored = np.flatnonzero((self._effects == Effect.RESTORED) & (self._ends_of_values == _STANDS))
-        owners = np.searchsorted([each.first_line for each in edits], restored, side="right") - 1
+        restored = np.flatnonzero((effects == Effect.RESTORED) & (self._ends_of_values == _STANDS))
         self._restored_at = np.full(len(sources), _STANDS, np.int32)
-        self._restored_at[sources[restored]] = positions[owners]
+        self._restored_at[sources[restored]] = table.positions[table.version[restored]]
 
     def end_of_commits(
         self, positions: Iterable[int], only: Collection[str], *, removes: bool, sets_a_value: bool
@@ -84,12 +66,17 @@ class Fates:
             removes: The message says that it is a removal, whatever the diff's balance.
             sets_a_value: The message names a value. Such a line ends at the next swap, as does one that it swapped.
         """
-        edits = [each for at in positions for each in self._by_commit.get(at, ()) if not only or each.path in only]
+        versions = [
+            each
+            for at in positions
+            for each in range(*self._positions.searchsorted((at, at + 1)))
+            if not only or self._paths[each] in only
+        ]
         # Tests, docs and changelogs often outlive the code, so they count only where there is nothing else.
-        best = min((_rank(each.path) for each in edits), default=0)
-        edits = [each for each in edits if _rank(each.path) == best]
-        added, removed = _added(edits), _ids(each.removed for each in edits)
-        is_new = np.isin(self._effects[added], (Effect.INTRODUCED, Effect.CHANGED, Effect.RESTORED))
+        best = min((self._ranks[each] for each in versions), default=0)
+        versions = [each for each in versions if self._ranks[each] == best]
+        added, removed = _ranges(self._first_added, versions), self._removed[_ranges(self._first_removed, versions)]
+        is_new = (self._effects[added] <= Effect.CHANGED) | (self._effects[added] == Effect.RESTORED)
         deleted = np.setdiff1d(removed, self._sources[added])
         if removes or self._sizes[deleted].sum() >= _REMOVAL * self._sizes[added[is_new]].sum() + 1:
             back = self._restored_at[removed]
@@ -100,7 +87,8 @@ class Fates:
 
     def end_of_files(self, paths: Collection[str], position: int) -> int | None:
         """When the last of the lines was gone that these files had after that commit."""
-        lines = _added([each for each in self._edits if each.path in paths and each.position <= position])
+        earlier = self._paths[: self._positions.searchsorted(position, side="right")]
+        lines = _ranges(self._first_added, (each for each, path in enumerate(earlier) if path in paths))
         lines = lines[self._ends_of_values[lines] > position]
         return self._when(lines, self._ends_of_values[lines], 1)
 
@@ -124,13 +112,8 @@ def _passed_back(ends: Lines, sources: Lines, continues: NDArray[np.bool_]) -> L
     return ends
 
 
-def _ids(stored: Iterable[bytes]) -> Lines:
-    return np.frombuffer(b"".join(stored), np.uint32)
-
-
-def _added(edits: Iterable[_Edit]) -> Lines:
-    ranges = [np.arange(each.first_line, each.first_line + len(each.sizes)) for each in edits]
-    return np.concatenate([np.arange(0), *ranges])
+def _ranges(starts: Lines, versions: Iterable[int]) -> Lines:
+    return np.concatenate([np.arange(0), *(np.arange(starts[each], starts[each + 1]) for each in versions)])
 
 
 @cache

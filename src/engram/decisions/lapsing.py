@@ -2,9 +2,9 @@
 
 import json
 import re
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from engram.code.lines.record import Version, ids_at
@@ -13,14 +13,17 @@ from engram.core.clock import FOREVER
 from engram.decisions.extraction.discussions import bare_title
 from engram.decisions.locations import Locations
 from engram.decisions.record import EXTRACTED, Decision, stored_decisions, validities, verdicts
-from engram.history.changes.stored import StoredChange, landed_changes
+from engram.history.changes.stored import StoredChange
 from engram.store.database import Store
 from engram.store.projects import Repository, repositories
 
 if TYPE_CHECKING:
     from engram.decisions.fates import Fates
 
-_POSITIONS = "SELECT sha, position FROM code_commits WHERE repository_id = ?"
+_POSITION = "SELECT position FROM code_commits WHERE sha = ? AND +repository_id = ?"
+_LANDED = f"""
+SELECT position, changes.{", ".join(StoredChange._fields)} FROM code_commits
+CROSS JOIN changes USING (repository_id, sha) WHERE repository_id = ?"""
 _COMMENT_STANDS = """
 SELECT 1 FROM outlines JOIN comments ON outline_id = outlines.id
 WHERE repository_id = ? AND path = ? AND instr(text, ?)"""
@@ -31,34 +34,43 @@ _REMOVES = re.compile(r"(?i)(?:drop|remov|delet|stop)\w* (?!.*\b(?:in favou?r of
 _VALUE = re.compile(r"(?<![\w#!])v?\d")
 
 
-def find_lapses(store: Store, project_id: int) -> Iterator[tuple[str, str, int]]:
-    """For each decision whose lines are gone: its id, and the commit and time of the change that ended it."""
-    from engram.decisions.fates import Fates
+def find_lapses(store: Store, project_id: int, changed: Collection[int]) -> Iterator[tuple[str, str, int]]:
+    """For each decision whose lines are gone: its id, and the commit and time of the change that ended it.
 
+    What was found earlier holds for the decisions that were extracted from a repository which has not `changed`.
+    """
+    due = f"origin NOT IN {EXTRACTED} OR repository_id IN (SELECT value FROM json_each(:changed))"
+    listed = json.dumps(list(changed))
+    yield from store.rows(
+        f"""SELECT decision_id, gone_in, gone_at FROM lapses JOIN decisions USING (project_id)
+        WHERE project_id = :project AND id = decision_id AND NOT ({due})""",
+        {"project": project_id, "changed": listed},
+    )
     # What a person stated may be about any of the repositories.
     decisions: dict[int | None, list[Decision]] = defaultdict(list)
-    for each in stored_decisions(store, project_id):
-        if each.origin != "proposal":
-            decisions[each.repository_id if each.origin in EXTRACTED else None].append(each)
-    locations = Locations(store, project_id) if decisions else None
+    for each in stored_decisions(store, project_id, f"origin != 'proposal' AND ({due})", changed=listed):
+        decisions[each.repository_id if each.origin in EXTRACTED else None].append(each)
+    locations = cache(partial(Locations, store, project_id))
     for repository in repositories(store, project_id):
-        if locations and (own := decisions[repository.id] + decisions[None]):
-            history = _History(store, repository, Fates(store, repository.id), locations)
-            for each in own:
-                ended = history.end_of_extracted(each) if each.origin in EXTRACTED else history.end_of_stated(each)
-                if ended:
-                    yield each.id, ended.sha, max(ended.at, each.valid_from)
+        history = _History(store, repository)
+        for each in decisions[repository.id] + decisions[None]:
+            is_extracted = each.origin in EXTRACTED
+            if ended := history.end_of_extracted(each) if is_extracted else history.end_of_stated(each, locations()):
+                yield each.id, ended.sha, max(ended.at, each.valid_from)
 
 
 class _History:
-    def __init__(self, store: Store, repository: Repository, fates: "Fates", locations: Locations) -> None:
-        self._store, self._repository, self._fates, self._locations = store, repository, fates, locations
-        self._positions: dict[str, int] = dict(store.rows(_POSITIONS, (repository.id,)))
-        self._changes = {each.sha: each for each in landed_changes(store, repository.id) if each.sha in self._positions}
-        self._in_order = sorted(self._changes.values(), key=lambda each: self._positions[each.sha])
+    def __init__(self, store: Store, repository: Repository) -> None:
+        self._store, self._repository = store, repository
+
+    @cached_property
+    def _fates(self) -> "Fates":
+        from engram.decisions.fates import Fates
+
+        return Fates(self._store, self._repository.id)
 
     def end_of_extracted(self, decision: Decision) -> StoredChange | None:
-        change = self._changes.get(decision.landed_as) if decision.repository_id == self._repository.id else None
+        change = self._change("position = ?", self._position(decision.landed_as))[1]
         if change is None or self._comment_stands(decision):
             return None
         # A review remark or a comment is about its own file.
@@ -68,17 +80,17 @@ class _History:
         everything = [change.sha, *change.commits.split()]
         # Where later commits of the same change reworked a commit's lines, the change's lines stand for them.
         for commits in (decision.commits[:1], everything) if len(decision.commits) > 1 else (everything,):
-            positions = [self._positions[sha] for sha in commits if sha in self._positions]
+            positions = [each for each in map(self._position, commits) if each is not None]
             ended = self._landing(
                 self._fates.end_of_commits(positions, only, removes=removes, sets_a_value=sets_a_value)
             )
-            if ended is not change:
+            if ended != change:
                 return ended
         return None
 
-    def end_of_stated(self, decision: Decision) -> StoredChange | None:
+    def end_of_stated(self, decision: Decision, locations: Locations) -> StoredChange | None:
         """What a person stated rests on all the lines that its files and folders then had."""
-        locations, paths = self._locations, set[str]()
+        paths: set[str] = set()
         for written in decision.paths:
             for repository_id, path in locations.candidates(decision.repository_id, written):
                 if repository_id != self._repository.id:
@@ -86,8 +98,10 @@ class _History:
                 file = locations.file_at(repository_id, path, decision.valid_from)
                 files = [each.file_id for each in locations.under(repository_id, path)] if file is None else [file]
                 paths |= {place.path for each in files for place in locations.of_file[each]}
-        landed = (self._positions[each.sha] for each in self._in_order if each.at <= decision.valid_from)
-        return self._landing(self._fates.end_of_files(paths, max(landed, default=-1))) if paths else None
+        if not paths:
+            return None
+        position = self._change("at <= ? ORDER BY position DESC", decision.valid_from)[0]
+        return self._landing(self._fates.end_of_files(paths, position))
 
     def _comment_stands(self, decision: Decision) -> bool:
         if decision.origin != "comment":
@@ -99,8 +113,18 @@ class _History:
         """The change that landed the commit at this position."""
         if position is None:
             return None
-        index = bisect_left(self._in_order, position, key=lambda each: self._positions[each.sha])
-        return self._in_order[min(index, len(self._in_order) - 1)]
+        following = self._change("position >= ? ORDER BY position", position)[1]
+        return following or self._change("position < ? ORDER BY position DESC", position)[1]
+
+    def _position(self, sha: str) -> int | None:
+        position: int | None = self._store.value(_POSITION, (sha, self._repository.id))
+        return position
+
+    def _change(self, condition: str, value: int | None) -> tuple[int, StoredChange | None]:
+        """The first that meets an SQL condition, after the position of the commit that landed it."""
+        for position, *change in self._store.rows(f"{_LANDED} AND {condition} LIMIT 1", (self._repository.id, value)):
+            return position, StoredChange(*change)
+        return -1, None
 
 
 def decisions_on_lines(view: CodeView, version: Version, numbers: Iterable[int]) -> dict[str, list[int]]:

@@ -1,5 +1,6 @@
 """What decisions put in the graph. Every command imports this, so slower imports are inside the functions."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -19,8 +20,9 @@ from engram.decisions.record import (
     validities,
     verdicts,
 )
+from engram.history.changes.stored import NOW
 from engram.history.people.resolving import counted_people
-from engram.history.topics import HISTORY, IDENTITY
+from engram.history.topics import HISTORY, IDENTITY, PAST, TREE
 from engram.store.database import Store
 from engram.store.graph.layer import Derivation, Edges, Layer, Nodes, Table
 from engram.store.projects import IN_PROJECT, Project
@@ -29,6 +31,9 @@ _PROPERTIES = (
     "name", "origin", "title", "quote", "source", "url", "confidence", "verdict", "ending", "at",
     "valid_from", "valid_to", "pauses", "terms", "context", "significance", "commits",
 )  # fmt: skip
+
+_CHANGES = f"SELECT repository_id, sha, id FROM changes WHERE {IN_PROJECT} AND sha IN (SELECT value FROM json_each(?))"
+_LATEST_TIME = f"SELECT max(max(valid_from), max(valid_to % {FOREVER})) FROM decisions WHERE project_id = ?"
 
 _TIDYING, _ORDINARY, _DELIBERATE = 0.25, 1.0, 2.0
 _TIDIES = re.compile(
@@ -48,8 +53,8 @@ _FEW_DECISIONS = 30
 def _decision_tables(store: Store, project: Project) -> Iterator[Table]:
     everything = stored_decisions(store, project.id)
     said = verdicts(store, project.id)
-    changes = store.rows(f"SELECT repository_id, sha, id, at FROM changes WHERE {IN_PROJECT}", (project.id,))
-    now = max((at for *_, at in changes), default=0)
+    named = json.dumps(list({sha for each in everything for sha in (each.landed_as, each.gone_in) if sha}))
+    changes, now = store.rows(_CHANGES, (project.id, named)), store.value(NOW, (project.id,)) or 0
     kept = [_by_now(each, now) for each in everything if said.get(each.id) != "rejected"]
     validity = validities(kept)
     # A rejected decision is never in force, so queries about what is in force need not check verdicts.
@@ -61,7 +66,7 @@ def _decision_tables(store: Store, project: Project) -> Iterator[Table]:
     person_of = counted_people(store, project.id)
     by = [(each.id, person_of[each.author_id]) for each in everything if each.author_id in person_of]
     yield Edges("Decision", "BY", "Person", (), by)
-    change_ids = {(repository_id, sha): change_id for repository_id, sha, change_id, _ in changes}
+    change_ids = {(repository_id, sha): change_id for repository_id, sha, change_id in changes}
     made_in = [(each.id, change_ids.get((each.repository_id, each.landed_as))) for each in kept]
     yield Edges("Decision", "DECIDED_IN", "Change", (), made_in)
     # A decision that a person vouched for has this edge too, though it stays in force.
@@ -70,6 +75,13 @@ def _decision_tables(store: Store, project: Project) -> Iterator[Table]:
     lapses = [(each.id, by_commit.get(each.gone_in), each.gone_at) for each in gone]
     yield Edges("Decision", "LAPSED_IN", "Change", ("at",), lapses)
     yield from _affected(Locations(store, project.id), everything, {each.id for each in kept})
+
+
+def _decision_stamp(store: Store, project: Project) -> str:
+    """A change that only edits files alters no decision, unless one is dated after the change before it."""
+    revisions = store.revisions(project.id)
+    now, latest = (store.value(sql, (project.id,)) or 0 for sql in (NOW, _LATEST_TIME))
+    return str([min(now, latest), *map(revisions.get, (DECISIONS, PAST, TREE, IDENTITY))])
 
 
 def _by_now(decision: Decision, now: int) -> Decision:
@@ -179,7 +191,7 @@ def _doc_tables(store: Store, project: Project) -> Iterable[Table]:
 
 
 LAYERS = (
-    Layer("decisions", (DECISIONS, HISTORY, IDENTITY), _decision_tables, version=7),
+    Layer("decisions", (DECISIONS, HISTORY, IDENTITY), _decision_tables, version=7, stamp=_decision_stamp),
     Layer("topics", (DECISIONS,), _topic_tables),
     Layer("docs", (DOCS, HISTORY), _doc_tables, version=4),
 )

@@ -23,7 +23,9 @@ SELECT reader, sha, findings FROM readings WHERE repository_id = ? AND findings 
 _FILES = """
 SELECT file_id, kind FROM touches JOIN files ON files.id = file_id
 WHERE touches.repository_id = ? AND change_id = ? ORDER BY weight DESC, kind != 'code', file_id"""
-_FIXED_BY = "SELECT issue_id, max(change_id) FROM fixes WHERE project_id = ? GROUP BY issue_id"
+_FIXED_BY = """
+SELECT issue_id, max(change_id) FROM fixes CROSS JOIN changes ON changes.id = change_id
+WHERE project_id = ? AND repository_id = ? GROUP BY issue_id"""
 # The people who have merged a change, or who have made or reviewed a twentieth of them.
 _MAINTAINERS = """
 SELECT person_id FROM threads JOIN signatures ON signatures.id = merger_id WHERE repository_id = :repository
@@ -75,7 +77,7 @@ class _Linker:
         if not found:
             return
         threads, changes = self._discussions.closed_threads(), {each.id: each for each in self._discussions.changes}
-        fixed_by = dict(self._store.rows(_FIXED_BY, (self._repository.project_id,)))
+        fixed_by = dict(self._store.rows(_FIXED_BY, (self._repository.project_id, self._repository.id)))
         asked = {"repository": self._repository.id, "changes": len(changes)}
         maintainers = {person for (person,) in self._store.rows(_MAINTAINERS, asked)} - {None}
         for key in found.keys() & threads.keys():

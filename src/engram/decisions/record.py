@@ -145,7 +145,7 @@ def replace_decisions(
         store.execute_many("DELETE FROM decisions WHERE project_id = ? AND id = ?", [(project_id, key) for key in gone])
         store.execute_many(_WRITE, fresh)
         if gone or fresh:
-            store.mark_changed(project_id, DECISIONS)
+            store.mark_changed(project_id, DECISIONS, repository_id=repository_id)
 
 
 def _carry_over(

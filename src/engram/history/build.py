@@ -1,4 +1,4 @@
-"""What a build step is, and what it is given. `app/build.py` lists the steps and runs them."""
+"""What a build step is, and what it is given. `app/build.py` lists the steps, and `app/running.py` runs them."""
 
 import gc
 from collections import Counter
@@ -11,8 +11,9 @@ from engram.core.errors import EngramError
 from engram.core.progress import Progress
 from engram.core.workers import Job, Workers
 from engram.sources.git.checkout import Checkout
+from engram.sources.git.commits import History
 from engram.sources.github.backup import Backup
-from engram.store.database import Inputs, Store
+from engram.store.database import Changed, Inputs, Store
 from engram.store.projects import Project, Repository
 
 
@@ -47,11 +48,34 @@ class Build:
     failure: EngramError | None = None
     # Whether it is one of several repositories that go through a step in turn.
     is_part: bool = False
+    # That repository's commits, if a worker has read them while the ones before it had their turn.
+    read_ahead: History | None = None
 
     def revisions(self, *topics: str) -> list[str | None]:
         """A value that changes with every write to one of these topics, for use as a step's input."""
         revisions = self.store.revisions(self.project.id)
         return [revisions.get(topic) for topic in topics]
+
+    def of(self, repository: Repository, checkout: Checkout) -> "RepositoryBuild":
+        return RepositoryBuild(self.store, self.project, repository, checkout, self.progress, self.workers)
+
+
+class RepositoryBuild(NamedTuple):
+    """One repository's share of a build."""
+
+    store: Store
+    project: Project
+    repository: Repository
+    checkout: Checkout
+    progress: Progress
+    workers: Workers
+
+    def revision(self, *topics: str) -> str:
+        """A value that changes with every write to one of these topics that may concern this repository."""
+        return self.store.repository_revision(self.project.id, self.repository.id, *topics)
+
+    def mark_changed(self, *topics: str) -> None:
+        self.store.mark_changed(self.project.id, *topics, repository_id=self.repository.id)
 
 
 class Background(NamedTuple):
@@ -65,15 +89,24 @@ class Background(NamedTuple):
 
 class Step(NamedTuple):
     name: str
-    # Given the names of the inputs that changed.
-    run: Callable[[Build, set[str]], Background | None]
+    run: Callable[[Build, Changed], Background | None]
     # The step runs only if one of them changed, and in one transaction. It must be cheap to call.
     # Without it, the step runs in every build and makes its own transactions.
     inputs: Callable[[Build], Inputs] | None = None
     # Adds totals and notes at the end of every build, whether or not the step ran.
     report: Callable[[Build], None] | None = None
-    # Whether each repository gets a run, and a transaction, of its own. Its inputs must then be keyed by repository.
-    by_repository: bool = False
+
+
+class RepositoryStep(NamedTuple):
+    """A step that gives each repository a run and a transaction of its own, if one of its inputs changed."""
+
+    name: str
+    run: Callable[[RepositoryBuild, Changed], None]
+    inputs: Callable[[RepositoryBuild], Inputs]
+    # All the tables that it writes, parents first. Given these, new repositories go through the step side by side.
+    # It then sees only that repository's rows in them, and `run` must be a module's own function.
+    fills: tuple[str, ...] = ()
+    report: Callable[[Build], None] | None = None
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What the history puts in the graph."""
+"""What the history puts in the graph: the project, its people, its changes and its issues."""
 
 import json
 from collections import defaultdict
@@ -7,13 +7,12 @@ from typing import Any
 
 from engram.core.text import fold, shorten
 from engram.history import topics
-from engram.history.changes.kinds import LEFT_OUT, VENDORED, vendored_root
-from engram.history.changes.modules import module_kind
 from engram.history.changes.stored import (
+    NOW,
     OWN_THREAD,
-    ChangeRange,
     activity_by_role,
     change_slices,
+    changes_of_slice,
     in_span,
     opening_times,
     people_slices,
@@ -22,14 +21,15 @@ from engram.history.changes.stored import (
 from engram.history.naming import Names
 from engram.history.people.identity import is_placeholder
 from engram.history.people.resolving import counted_people
+from engram.history.tree_layers import TREE_LAYERS
 from engram.store.database import Store
 from engram.store.graph.layer import Edges, Layer, Nodes, SlicedLayer, Table
-from engram.store.projects import IN_PROJECT, Project
+from engram.store.projects import IN_PROJECT, Project, Repository
 
 _COVERAGE = """
 WITH pulls AS (
     SELECT at, id IN (SELECT change_id FROM thread_changes) AS joined FROM changes
-    WHERE repository_id = :id AND number NOT NULL
+    WHERE repository_id = (SELECT repository_id FROM thread_changes WHERE repository_id = :id) AND number NOT NULL
 ), last AS (SELECT coalesce(max(at), 0) AS at FROM pulls WHERE joined)
 SELECT (SELECT count(*) FROM pulls WHERE joined) AS joined,
        (SELECT at FROM last) AS until,
@@ -52,8 +52,6 @@ _ASSIGNED = f"""
 SELECT signature_id, id, at FROM threads JOIN thread_roles ON thread_id = id AND role = 'ASSIGNED'
 WHERE kind = 'issue' AND {IN_PROJECT}"""
 
-_VALIDITY = ("valid_from", "valid_to")
-
 _CHANGES = f"""
 SELECT changes.id, changes.repository_id, sha, changes.number, threads.url, labels, changes.kind, changes.title, at,
        size
@@ -72,14 +70,14 @@ _CO_AUTHOR_SHARE = 0.5
 
 def thread_coverage(store: Store, repository_id: int) -> dict[str, Any]:
     """Of the pull requests that git shows: how many are `joined` to a thread, the time of the last such (`until`),
-    and how many are `missing` before it or came `later`. Also whether the threads have any review `verdicts`,
-    whether their first fetch is `unfinished`, and the number of its `gaps`.
+    and how many are `missing` before it or came `later`; all are 0 if none is joined. Also whether the threads
+    have any review `verdicts`, whether their first fetch is `unfinished`, and the number of its `gaps`.
     """
     return store.records(_COVERAGE, {"id": repository_id})[0]
 
 
 def _project(store: Store, project: Project) -> Iterator[Table]:
-    first, now = store.rows(f"SELECT min(at), max(at) FROM changes WHERE {IN_PROJECT}", (project.id,))[0]
+    first, now = (store.value(sql, (project.id,)) for sql in (NOW.replace("max(", "min("), NOW))
     described = [
         {
             "name": each.name,
@@ -116,8 +114,8 @@ def _people(store: Store, project: Project) -> Iterator[Table]:
     yield Nodes("Person", ("handle", "has_login", "name", "names", "keywords", "bot", "excluded", "departed_at"), rows)
 
 
-def _changes(store: Store, project: Project, first: int) -> Iterator[Table]:
-    names, span = Names(store, project.id), ChangeRange.of_slice(project, first)
+def _changes(store: Store, repository: Repository, first: int) -> Iterator[Table]:
+    names, span = Names(store, repository.project_id, repository), changes_of_slice(repository, first)
     opened = opening_times(store, span)
     rows = [
         (change_id, names.repository(repository_id), names.change(repository_id, sha, number),
@@ -129,13 +127,13 @@ def _changes(store: Store, project: Project, first: int) -> Iterator[Table]:
     yield Nodes("Change", (*properties, "opened_at"), rows)
 
 
-def _touches(store: Store, project: Project, first: int) -> Iterator[Table]:
-    touches = store.rows(_TOUCHES, ChangeRange.of_slice(project, first))
+def _touches(store: Store, repository: Repository, first: int) -> Iterator[Table]:
+    touches = store.rows(_TOUCHES, changes_of_slice(repository, first))
     yield Edges("Change", "TOUCHES", "File", ("weight", "substance"), touches)
 
 
-def _activity(store: Store, project: Project, first: int) -> Iterator[Table]:
-    span = ChangeRange.of_slice(project, first)
+def _activity(store: Store, repository: Repository, first: int) -> Iterator[Table]:
+    span = changes_of_slice(repository, first)
     acts = activity_by_role(store, span)
     done: dict[int, dict[int, float]] = defaultdict(dict)
     for change, person, substance in store.rows(_MAIN_AUTHORS, span):
@@ -151,94 +149,20 @@ def _activity(store: Store, project: Project, first: int) -> Iterator[Table]:
     yield from (Edges("Person", role, "Change", ("at",), each) for role, each in acts.items())
 
 
-def _with_substance(store: Store, project: Project, stamps: dict[int, str]) -> dict[int, str]:
-    past = store.revisions(project.id).get(topics.SUBSTANCE_PAST)
+def _with_substance(store: Store, repository: Repository, stamps: dict[int, str]) -> dict[int, str]:
+    past = store.repository_revision(repository.project_id, repository.id, topics.SUBSTANCE_PAST)
     return {
-        first: f"{stamp} {past} {store.value(_LAST_CREDITED, ChangeRange.of_slice(project, first))}"
+        first: f"{stamp} {past} {store.value(_LAST_CREDITED, changes_of_slice(repository, first))}"
         for first, stamp in stamps.items()
     }
 
 
-def _touch_slices(store: Store, project: Project) -> dict[int, str]:
-    return _with_substance(store, project, change_slices(store, project))
+def _touch_slices(store: Store, repository: Repository) -> dict[int, str]:
+    return _with_substance(store, repository, change_slices(store, repository))
 
 
-def _activity_slices(store: Store, project: Project) -> dict[int, str]:
-    return _with_substance(store, project, people_slices(store, project))
-
-
-def _tree(store: Store, project: Project) -> Iterator[Table]:
-    names = Names(store, project.id)
-    files, kinds = [], {}
-    left_out: dict[tuple[int, str], str] = {}
-    for file_id, repository_id, path, kind, hub, *validity in store.rows(
-        f"SELECT id, repository_id, path, kind, hub, valid_from, valid_to FROM files WHERE {IN_PROJECT}", (project.id,)
-    ):
-        if kind in LEFT_OUT:
-            left_out[repository_id, vendored_root(path) if kind == VENDORED else path] = kind
-        else:
-            kinds[file_id] = kind
-            files.append(
-                (
-                    file_id,
-                    names.repository(repository_id),
-                    path,
-                    names.path(repository_id, path),
-                    kind,
-                    bool(hub),
-                    *validity,
-                )
-            )
-    yield Nodes("File", ("repository", "path", "name", "kind", "hub", *_VALIDITY), files)
-    rows = [(names.path_id(*key), names.repository(key[0]), key[1], kind) for key, kind in left_out.items()]
-    yield Nodes("LeftOut", ("repository", "path", "kind"), rows)
-    places = store.rows(
-        f"SELECT repository_id, file_id, path, module, valid_from, valid_to, gone_at FROM places WHERE {IN_PROJECT}",
-        (project.id,),
-    )
-    yield from _modules(names, places, kinds)
-    yield from _directories(names, places)
-
-
-def _modules(names: Names, places: list[Any], kinds: dict[int, str]) -> Iterator[Table]:
-    members: dict[tuple[int, str], list[tuple[int, int, str]]] = defaultdict(list)
-    edges = []
-    for repository_id, file_id, _, module, valid_from, valid_to, gone_at in places:
-        members[repository_id, module].append((valid_from, gone_at, kinds[file_id]))
-        edges.append((file_id, names.path_id(repository_id, module), valid_from, valid_to, gone_at))
-    rows = []
-    for key, files in members.items():
-        first, last = min(file[0] for file in files), max(file[1] for file in files)
-        kind = module_kind(kind for _, gone_at, kind in files if gone_at == last)
-        rows.append((names.path_id(*key), names.repository(key[0]), key[1], names.path(*key), kind, first, last))
-    yield Nodes("Module", ("repository", "path", "name", "kind", *_VALIDITY), rows)
-    yield Edges("File", "IN", "Module", (*_VALIDITY, "gone_at"), edges)
-
-
-def _directories(names: Names, places: list[Any]) -> Iterator[Table]:
-    spans: dict[tuple[int, str], tuple[int, int]] = {}
-    edges = []
-    for repository_id, file_id, path, _, valid_from, valid_to, gone_at in places:
-        edges.append(
-            (file_id, names.path_id(repository_id, path.rpartition("/")[0]), path, valid_from, valid_to, gone_at)
-        )
-        while path:
-            path = path.rpartition("/")[0]
-            known = spans.get((repository_id, path))
-            if known and known[0] <= valid_from and gone_at <= known[1]:
-                break
-            spans[repository_id, path] = (
-                (min(known[0], valid_from), max(known[1], gone_at)) if known else (valid_from, gone_at)
-            )
-    rows = [
-        (names.path_id(*key), names.repository(key[0]), key[1], names.path(*key), *span) for key, span in spans.items()
-    ]
-    yield Nodes("Directory", ("repository", "path", "name", *_VALIDITY), rows)
-    yield Edges("File", "CHILD_OF", "Directory", ("path", *_VALIDITY, "gone_at"), edges)
-    parents = [
-        (names.path_id(owner, path), names.path_id(owner, path.rpartition("/")[0])) for owner, path in spans if path
-    ]
-    yield Edges("Directory", "CHILD_OF", "Directory", (), parents)
+def _activity_slices(store: Store, repository: Repository) -> dict[int, str]:
+    return _with_substance(store, repository, people_slices(store, repository))
 
 
 def _issues(store: Store, project: Project) -> Iterator[Table]:
@@ -269,7 +193,7 @@ LAYERS = (
     Layer("people", (topics.PEOPLE,), _people),
     SlicedLayer("changes", (topics.HISTORY, topics.THREADS), thread_slices, _changes, version=2),
     SlicedLayer("touches", (topics.HISTORY, topics.SUBSTANCE), _touch_slices, _touches, version=2),
-    Layer("tree", (topics.TREE,), _tree),
+    *TREE_LAYERS,
     SlicedLayer(
         "activity",
         (topics.HISTORY, topics.IDENTITY, topics.THREADS, topics.SUBSTANCE),
@@ -277,6 +201,6 @@ LAYERS = (
         _activity,
         version=3,
     ),
-    Layer("issues", (topics.HISTORY, topics.THREADS), _issues, version=2),
+    Layer("issues", (topics.PAST, topics.THREADS), _issues, version=2),
     Layer("issue_people", (topics.IDENTITY, topics.THREADS), _issue_people),
 )

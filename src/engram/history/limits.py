@@ -34,7 +34,7 @@ def note_limits(ctx: QueryContext) -> None:
     if len(bare) < len(ctx.repositories):
         for name in bare:
             ctx.note(f"{name} is built from git alone: only reviews named in commit messages are counted there.")
-    elif ctx.rows(_ANY_REVIEW):
+    elif len(bare) > 1 or ctx.rows(_ANY_REVIEW):
         ctx.note("Built from git alone: only reviews named in commit messages are counted.")
     else:
         ctx.note("No review data: built from git alone.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from engram.store.database import Store
-from engram.store.projects import repositories
+from engram.store.projects import Repository, has_several, repositories
 
 
 def path_id(repository: str, path: str) -> str:
@@ -19,11 +19,11 @@ def shown_path(repository: str, path: str, *, several: bool) -> str:
 class Names:
     """Names and links for what is stored under one project."""
 
-    def __init__(self, store: Store, project_id: int) -> None:
-        self.repositories = {each.id: each for each in repositories(store, project_id)}
+    def __init__(self, store: Store, project_id: int, only: Repository | None = None) -> None:
+        self.repositories = {each.id: each for each in ([only] if only else repositories(store, project_id))}
         self._remotes = {each.id: each.remote for each in self.repositories.values()}
         self._signs = {number: remote.pull_sign if remote else "#" for number, remote in self._remotes.items()}
-        self._several = len(self.repositories) > 1
+        self._several = has_several(store, project_id)
 
     def repository(self, repository_id: int) -> str:
         return self.repositories[repository_id].name

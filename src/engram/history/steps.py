@@ -11,7 +11,7 @@ from engram.sources.git.checkout import Checkout
 from engram.sources.git.markers import fingerprint
 from engram.sources.git.remote import named_hosts
 from engram.sources.hosting import NoAccess
-from engram.store.database import Inputs, record_inputs
+from engram.store.database import Changed, Inputs, record_inputs
 from engram.store.projects import Repository, repositories, repository_with_id
 
 # Bump when the same commits would derive differently; the next build then derives them again.
@@ -41,7 +41,7 @@ def _history_inputs(build: Build) -> Inputs:
     }
 
 
-def _update_history(build: Build, changed: set[str]) -> None:
+def _update_history(build: Build, changed: Changed) -> None:
     for index, (repository, checkout) in enumerate(build.checkouts):
         if str(repository.id) in changed:
             _read_commits(build, repository, checkout)
@@ -60,13 +60,13 @@ def _read_commits(build: Build, repository: Repository, checkout: Checkout) -> N
     from engram.history.changes.derive import update_history
 
     store = build.store
-    added, dropped = update_history(store, build.project, repository, checkout, _DERIVATION_VERSION, build.progress)
+    added, dropped = update_history(build.of(repository, checkout), _DERIVATION_VERSION, build.read_ahead)
     store.execute(
         "UPDATE repositories SET head = ?, shallow = ? WHERE id = ?",
         (checkout.head, bool(checkout.shallow_boundary()), repository.id),
     )
     build.new_commits[repository.id] += added
-    if added >= _COMMITS_WORTH_WORKERS:
+    if build.new_commits.total() >= _COMMITS_WORTH_WORKERS:
         build.workers.start()
     if dropped:
         build.notes.append(
@@ -84,7 +84,7 @@ def _derive_again(build: Build, repository: Repository) -> None:
         record_inputs(build.store, build.project.id, HISTORY.name, {str(repository.id): "out of date"})
 
 
-def _update_threads(build: Build, _: set[str]) -> None:
+def _update_threads(build: Build, _: Changed) -> None:
     """Store the threads that are new on the host or in a backup, and join them to the history."""
     store = build.store
     fresh: Counter[str] = Counter()
@@ -99,10 +99,13 @@ def _update_threads(build: Build, _: set[str]) -> None:
         build.totals |= {"new_pull_requests": fresh["pull"], "new_issues": fresh["issue"]}
     unjoined = {repository_id for (repository_id,) in store.rows("SELECT repository_id FROM unjoined")}
     if behind := [each for each in repositories(store, build.project.id) if each.id in unjoined]:
+        from engram.history.threads.joining import link_fixes_across
+
         build.progress(f"Joining the threads of {build.project.name} to its history", 0, 0)
         with store.writing():
             for repository in behind:
                 _join_threads(build, repository)
+            link_fixes_across(store, build.project.id)
             resolve_people(store, build.project.id)
 
 

@@ -2,9 +2,10 @@
 
 from engram.core.text import count
 from engram.history.build import Build, Step
+from engram.store.database import Changed
 
 
-def _run(build: Build, _: set[str]) -> None:
+def _run(build: Build, _: Changed) -> None:
     if not build.store.value("SELECT 1 FROM exchanges UNION ALL SELECT 1 FROM memories LIMIT 1"):
         return
     from engram.memory.conversations.identity import match_projects

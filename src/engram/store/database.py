@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,15 @@ from engram.store import schema
 
 # A writer waits this long for another, which may be building a large repository.
 _LOCK_WAIT_SECONDS = 600
+_ROWS_PER_INSERT = 500
 _META = "SELECT value FROM meta WHERE key = ?"
+_REVISIONS = "SELECT topic, writes || '-' || token FROM revisions WHERE project_id = ?"
 
 type Parameters = Sequence[Any] | Mapping[str, Any]
 # What a step's result depends on, by name. Values are compared as text.
 type Inputs = Mapping[str, object]
+# The inputs that differ from those that a step last ran with, each with its earlier value, if it had one.
+type Changed = Mapping[str, str | None]
 
 
 class Store:
@@ -99,6 +104,12 @@ class Store:
         with self.writing():
             self.connection.executemany(sql, rows)
 
+    def insert_many(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
+        """For a table with a full-text index, which SQLite writes out after each statement: this makes few of them."""
+        for batch in batched(rows, _ROWS_PER_INSERT):
+            values = ", ".join([f"({', '.join('?' * len(batch[0]))})"] * len(batch))
+            self.execute(f"INSERT INTO {table} VALUES {values}", list(chain.from_iterable(batch)))
+
     def replace_rows(
         self, table: str, scope: str, owner: int, rows: Iterable[tuple[Any, ...]], key: Sequence[str]
     ) -> bool:
@@ -133,18 +144,26 @@ class Store:
         with _transaction(self.connection, "BEGIN"):
             yield
 
-    def mark_changed(self, project_id: int, *topics: str) -> None:
-        """Count a write, so that graphs projected from these topics catch up. Call it in the same transaction."""
+    def mark_changed(self, project_id: int, *topics: str, repository_id: int | None = None) -> None:
+        """Count a write, so that graphs projected from these topics catch up. Call it in the same transaction.
+
+        Without `repository_id`, the write counts for each of the project's repositories.
+        """
         self.execute_many(
             "INSERT INTO revisions VALUES (?, ?, 1, lower(hex(randomblob(6))))"
             " ON CONFLICT DO UPDATE SET writes = writes + 1, token = excluded.token",
-            [(project_id, topic) for topic in topics],
+            [(project_id, name) for topic in topics for name in (topic, _topic_of(repository_id, topic))],
         )
 
     def revisions(self, project_id: int) -> dict[str, str]:
         """For each topic, a stamp that differs after every write to it."""
-        sql = "SELECT topic, writes || '-' || token FROM revisions WHERE project_id = ?"
-        return dict(self.rows(sql, (project_id,)))
+        return dict(self.rows(f"{_REVISIONS} AND topic < '~'", (project_id,)))
+
+    def repository_revision(self, project_id: int, repository_id: int, *topics: str) -> str:
+        """A stamp that differs after every write to these topics that may concern one repository."""
+        names = [_topic_of(owner, topic) for topic in topics for owner in (repository_id, None)]
+        found = dict(self.rows(f"{_REVISIONS} AND topic IN ({', '.join('?' * len(names))})", (project_id, *names)))
+        return " ".join(found.get(name, "0") for name in names)
 
     def scrub(self) -> None:
         """Rewrite the file and its full-text indexes, which keep traces of deleted rows, and give the space back."""
@@ -196,13 +215,13 @@ class Store:
         if is_read_only:
             # Without a log, no writer has it open, and SQLite need not make its files beside it.
             address += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
-        connection = _connect(address)
+        connection = connect(address)
         try:
             if schema.pending_migrations(connection, self.path):
                 if is_read_only:
                     # A temporary copy is upgraded in its place.
                     with closing(connection) as original:
-                        original.backup(connection := _connect(""))
+                        original.backup(connection := connect(""))
                 _use_write_ahead_log(connection)
                 with _transaction(connection, "BEGIN IMMEDIATE"):
                     schema.migrate(connection, self.path)
@@ -216,7 +235,12 @@ class Store:
         return connection
 
 
-def _connect(address: str) -> sqlite3.Connection:
+def _topic_of(repository_id: int | None, topic: str) -> str:
+    """Sorts after every plain topic."""
+    return f"~{repository_id or 'all'} {topic}"
+
+
+def connect(address: str) -> sqlite3.Connection:
     return sqlite3.connect(address, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
 
 
@@ -246,10 +270,9 @@ def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
         raise
 
 
-def changed_inputs(store: Store, project_id: int, step: str, inputs: Inputs) -> set[str]:
-    """The names of the inputs whose values differ from those that the step last ran with."""
+def changed_inputs(store: Store, project_id: int, step: str, inputs: Inputs) -> Changed:
     recorded = {name: store.value(_META, (f"step:{project_id}:{step}:{name}",)) for name in inputs}
-    return {name for name, value in inputs.items() if recorded[name] != str(value)}
+    return {name: recorded[name] for name, value in inputs.items() if recorded[name] != str(value)}
 
 
 def record_inputs(store: Store, project_id: int, step: str, inputs: Inputs) -> None:

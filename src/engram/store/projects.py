@@ -66,6 +66,11 @@ def repositories(store: Store, project_id: int | None = None) -> list[Repository
     return _repositories_where(store, project_id, "1")
 
 
+def has_several(store: Store, project_id: int) -> bool:
+    """Whether a project has more than one repository."""
+    return bool(store.value("SELECT 1 FROM repositories WHERE project_id = ? LIMIT 1 OFFSET 1", (project_id,)))
+
+
 def repository_with_id(store: Store, repository_id: int) -> Repository:
     return _repositories_where(store, None, "id = ?", repository_id)[0]
 

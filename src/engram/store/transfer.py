@@ -19,7 +19,7 @@ from engram.core.errors import BadInput, EngramError
 from engram.store import schema
 from engram.store.database import Store
 from engram.store.files import replacing
-from engram.store.graph.row_cache import snapshot_folder
+from engram.store.graph.snapshot import snapshot_folder
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 # Longer than any row that Engram stores.

@@ -1,15 +1,18 @@
 """Tools that follow code through time."""
 
 from engram.app.catalogue import tool
+from engram.app.narrowing import Narrowing
 from engram.app.private_rows import join_to_history
 from engram.app.session import Session
 from engram.core.answer import Answer
+
+_COLUMNS = ("at", "effect", "change", "person", "title", "detail")
 
 
 class CodeTools(Session):
     """Code"""
 
-    @tool(columns=("at", "effect", "change", "person", "title", "detail"), private_join=join_to_history)
+    @tool(columns=_COLUMNS, narrowing=Narrowing("subject"), private_join=join_to_history)
     def history(self, subject: str, *, function: bool = False, as_of: str | None = None, limit: int = 100) -> Answer:
         """The whole story of a line or function, newest first: each commit, and what it did to that code.
 

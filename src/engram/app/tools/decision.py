@@ -3,6 +3,7 @@
 from typing import Literal
 
 from engram.app.catalogue import tool
+from engram.app.narrowing import Narrowing
 from engram.app.private_rows import join_to_why
 from engram.app.session import Session
 from engram.core.answer import Answer
@@ -11,12 +12,13 @@ from engram.core.text import quoted_start
 
 _COLUMNS = ("statement", "status", "person", "valid_from", "valid_to", "lapsed_in", "source", "id")
 _WHY_COLUMNS = ("statement", "quote", "role", "source", "person", "valid_from", "status", "valid_to", "lapsed_in", "id")
+_WHY_LAYERS = ("decisions", "topics", "proposals")
 
 
 class DecisionTools(Session):
     """Decisions"""
 
-    @tool(columns=_WHY_COLUMNS, private_join=join_to_why)
+    @tool(columns=_WHY_COLUMNS, narrowing=Narrowing("subject", _WHY_LAYERS), private_join=join_to_why)
     def why(self, subject: str, *, as_of: str | None = None, limit: int = 10) -> Answer:
         """Why something is as it is: the reasons behind a line, a symbol, a path or a question, with quotes.
 
@@ -48,6 +50,7 @@ class DecisionTools(Session):
                 return found.answer(ctx)
         from engram.decisions import why_words
 
+        ctx.graph.require()
         today = [CodeView(self.store, view.repository) if as_of else view for view in subjects.views.values()]
         views = list(filter(why_words.is_indexed, today))
         search = why_words.WordSearch(ctx, views, limit, quotes_files=self.quotes_files)

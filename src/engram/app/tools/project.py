@@ -1,6 +1,7 @@
 """Tools that look around a project."""
 
 from engram.app.catalogue import tool
+from engram.app.narrowing import Narrowing
 from engram.app.session import Session
 from engram.core import clock, settings
 from engram.core.answer import Answer, Row
@@ -51,7 +52,7 @@ class ProjectTools(Session):
 
         return Planner(self, question, as_of, limit).plan()
 
-    @tool(columns=_WHO_COLUMNS)
+    @tool(columns=_WHO_COLUMNS, narrowing=Narrowing("path"))
     def who(self, path: str, *, as_of: str | None = None, limit: int = 10) -> Answer:
         """Who knows a file, a folder, some lines or a function, and who merges its changes.
 

@@ -12,55 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engram.code.lines.record import UNKNOWN, Effect
-from engram.store.database import Store
+from engram.code.lines.table import LineTable
 
 # How many characters an equal passage needs. Shorter ones are often typed again by chance, or are idioms.
 _RESTORED_PASSAGE, _COPIED_PASSAGE = 100, 240
 _RESTORED_LINE = 16
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_COLUMNS = """
-SELECT position, path, removed, sources, effects, sizes, hashes FROM file_versions
-WHERE repository_id = ? ORDER BY id"""
 
 type Numbers = NDArray[np.int64]
-
-
-class LineTable:
-    """A repository's stored record as arrays that a line id indexes. Versions count from 0 here."""
-
-    def __init__(self, store: Store, repository_id: int) -> None:
-        self._store, self._repository_id = store, repository_id
-        rows = store.rows(_COLUMNS, (repository_id,))
-        positions, self.paths, removed, sources, effects, sizes, hashes = ([row[at] for row in rows] for at in range(7))
-
-        def by_line(parts: list[bytes], kind: type[np.uint8 | np.uint32]) -> NDArray[np.uint32]:
-            return np.frombuffer(bytearray().join([bytes(np.dtype(kind).itemsize), *parts]), kind)
-
-        self.hashes, self.sources = by_line(hashes, np.uint32), by_line(sources, np.uint32)
-        self.sizes, self.effects = by_line(sizes, np.uint8), by_line(effects, np.uint8)
-        # Of each version's commit. The last entry is for the unknown line, whose version is -1.
-        self.positions = np.array([*positions, -1])
-        # The version that added it.
-        self.version = np.repeat(np.arange(-1, len(rows), dtype=np.int32), [1, *map(len, sizes)])
-        # Every removed line, and the version that removed it.
-        self.removed = np.frombuffer(b"".join(removed), np.uint32)
-        self.remover = np.repeat(np.arange(len(rows), dtype=np.int32), np.array([*map(len, removed)], int) // 4)
-        self._relinked: list[int] = []
-
-    def relink(self, line: int, source: int, effect: Effect) -> None:
-        self.sources[line], self.effects[line] = source, effect
-        self._relinked.append(line)
-
-    def save(self) -> None:
-        versions = np.unique(self.version[self._relinked])
-        firsts, ends = (np.searchsorted(self.version, each).tolist() for each in (versions, versions + 1))
-        self._store.execute_many(
-            "UPDATE file_versions SET sources = ?, effects = ? WHERE repository_id = ? AND id = ?",
-            [
-                (self.sources[first:end].tobytes(), self.effects[first:end].tobytes(), self._repository_id, version + 1)
-                for version, first, end in zip(versions.tolist(), firsts, ends, strict=True)
-            ],
-        )
 
 
 def link_copies(table: LineTable, first_new: int, merges: set[int]) -> None:

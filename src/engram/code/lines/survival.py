@@ -6,8 +6,8 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from engram.code.lines.copies import LineTable
 from engram.code.lines.record import TRIVIAL, UNKNOWN, Effect, Lines
+from engram.code.lines.table import LineTable
 from engram.store.database import Store
 
 

@@ -6,18 +6,19 @@ from array import array
 from functools import partial
 from itertools import batched, chain, count, repeat
 
-from engram.code.lines.copies import LineTable, link_copies
+from engram.code.lines.copies import link_copies
 from engram.code.lines.reading import MOST_EXCLUDED_PATHS, CommitToRead, Reading, read_batch
 from engram.code.lines.record import UNKNOWN, Lines, Record, Version
 from engram.code.lines.survival import store_survival
-from engram.history.build import Build
+from engram.code.lines.table import LineTable
+from engram.core.clock import FOREVER
+from engram.history.build import RepositoryBuild
 from engram.history.changes.kinds import LEFT_OUT, origin_of, vendored_root
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.commits import read_ancestry_since
 from engram.sources.git.markers import ignored_revisions
 from engram.sources.git.patches import BASE_STEP
 from engram.store.database import Store
-from engram.store.projects import Repository
 
 # Each job starts git with cold caches, so jobs are large; but enough of them keep every core busy.
 _JOBS, _FEWEST_PER_JOB, _MOST_PER_JOB = 16, 100, 500
@@ -25,14 +26,13 @@ _COMMITS_TO_PROBE = 8
 _ANY_READ = "SELECT 1 FROM json_each(?) CROSS JOIN code_commits ON sha = value AND +repository_id = ? LIMIT 1"
 
 
-def update_lines(
-    build: Build, repository: Repository, checkout: Checkout, version: str, *, same_settings: bool
-) -> None:
+def update_lines(build: RepositoryBuild, version: str, *, same_settings: bool) -> None:
     """Keeps the commits that are still the start of the history, and reads the rest. That also covers a force-push.
 
     `same_settings` says that nothing but the head has changed since the last build.
     """
-    store, record = build.store, Record(build.store, repository.id)
+    store, repository, checkout = build.store, build.repository, build.checkout
+    record = Record(store, repository.id)
     kept, commits = _unread_commits(store, repository.id, checkout, version, same_settings)
     history = _Versions(record)
 
@@ -44,8 +44,8 @@ def update_lines(
     for batch in batched(zip(count(kept), commits, readings), per_job):
         for position, commit, reading in batch:
             history.add(position, commit.sha, reading)
-        store.execute_many(
-            "INSERT INTO code_commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        store.insert_many(
+            "code_commits",
             [
                 (record.first_commit_id + at, repository.id, at, commit.sha, _basis(version, commit), each.is_whole,
                  each.added_terms, each.removed_terms)
@@ -191,9 +191,9 @@ def has_regained_objects(store: Store, repository_id: int, checkout: Checkout) -
 
 def _excluded_paths(store: Store, repository_id: int) -> list[str]:
     """Vendored folders and generated files, as far as their paths show it, today or earlier."""
-    sql = """
+    sql = f"""
         SELECT path FROM files WHERE repository_id = ? AND kind IN (?, ?)
-        UNION SELECT path FROM places WHERE repository_id = ?"""
+        UNION ALL SELECT path FROM places WHERE repository_id = ? AND gone_at < {FOREVER}"""
     paths = {
         vendored_root(path) for (path,) in store.rows(sql, (repository_id, *LEFT_OUT, repository_id)) if origin_of(path)
     }

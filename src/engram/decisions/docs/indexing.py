@@ -17,16 +17,16 @@ from engram.decisions.docs.outdated import LONGEST_LINE, Outdated, find_outdated
 from engram.decisions.docs.usage import read_usage
 from engram.decisions.locations import Location, Locations
 from engram.decisions.record import DOCS
-from engram.history.build import Build
+from engram.history.build import RepositoryBuild
 from engram.history.changes.kinds import CODE, DOC
 from engram.history.changes.modules import SWEEP_FILES
 from engram.history.changes.stored import StoredChange, landed_changes
-from engram.sources.git.checkout import Checkout
+from engram.history.naming import Names
 from engram.sources.proposals.adr import is_adr
 from engram.sources.proposals.kep import is_kep
 from engram.store.database import Store
 from engram.store.graph.layer import Edges, Nodes, Table
-from engram.store.projects import IN_PROJECT, Project, Repository
+from engram.store.projects import IN_PROJECT, Project
 from engram.text.markdown import blocks, split_front_matter
 from engram.text.words import topic_words
 
@@ -81,8 +81,8 @@ _WIDEST_FOLDER = 8
 _WIDEST_SUBJECT = 0.12
 
 
-def read_docs(build: Build, repository: Repository, checkout: Checkout, version: int) -> None:
-    store = build.store
+def read_docs(build: RepositoryBuild, version: int) -> None:
+    store, repository, checkout = build.store, build.repository, build.checkout
     sql = "SELECT DISTINCT path FROM files WHERE repository_id = ? AND kind = ?"
     paths = [path for (path,) in store.rows(sql, (repository.id, DOC)) if _is_kept_current(path)]
     tree = checkout.tree() if paths else {}
@@ -104,7 +104,7 @@ def read_docs(build: Build, repository: Repository, checkout: Checkout, version:
     outdated = find_outdated(CodeView(store, repository, here=checkout), tree, usages) if usages else {}
     checked = [(*row, json.dumps(outdated.get(path, []))) for path, row in rows.items()]
     if store.replace_rows("docs", "repository_id", repository.id, checked, ["repository_id", "path"]):
-        store.mark_changed(repository.project_id, DOCS)
+        build.mark_changed(DOCS)
 
 
 def _is_kept_current(path: str) -> bool:
@@ -176,23 +176,22 @@ def subjects(path: str, text: str, headings: list[str]) -> list[str]:
 
 def doc_tables(store: Store, project: Project) -> Iterator[Table]:
     docs = store.rows(_DOCS, (project.id,))
-    tree = _Tree(store, project.id)
+    load_tree = cache(partial(_Tree, store, project.id))
     edits: dict[int, dict[int, int]] = defaultdict(dict)
-    for file_id, change_id, at, title in store.rows(_EDITS, (project.id, json.dumps([doc[0] for doc in docs]))):
+    ids = json.dumps([doc[0] for doc in docs])
+    for file_id, change_id, at, title in store.rows(_EDITS, (project.id, ids)) if docs else ():
         if not _COSMETIC.search(title):
             edits[file_id][change_id] = at
     nodes: list[tuple[Any, ...]] = []
     describes: list[tuple[Any, ...]] = []
     dead: dict[str, list[tuple[Any, ...]]] = {"File": [], "Directory": []}
-    names = tree.locations.names
+    names = Names(store, project.id)
     spread = Counter(subject for *_, subjects in docs for subject in subjects.split())
     everywhere = {subject for subject, number in spread.items() if number > max(3, _WIDEST_SUBJECT * len(docs))}
     everywhere |= {root for each in names.repositories.values() for root, _ in topic_words(each.name)}
     for doc, repository_id, path, since, mentions, read, outdated, subjects in docs:
-        usage, findings = (
-            json.loads(read),
-            [tree.finding(repository_id, Outdated(*each)) for each in json.loads(outdated)],
-        )
+        tree, usage = load_tree(), json.loads(read)
+        findings = [tree.finding(repository_id, Outdated(*each)) for each in json.loads(outdated)]
         times = tuple(sorted({since, *edits[doc].values()}))
         shown = (names.repository(repository_id), path, names.path(repository_id, path))
         own = tuple(each for each in subjects.split() if each not in everywhere)

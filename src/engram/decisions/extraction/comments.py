@@ -9,11 +9,13 @@ from engram.decisions.extraction.discussions import Finding, Passage
 from engram.decisions.extraction.finder import find_in
 from engram.history.changes.kinds import CODE, kind_of
 
-_FILES = """
-SELECT path, stamp, outlines.id FROM outlines JOIN code_files USING (repository_id, path)
-WHERE repository_id = ? AND version_id"""
 # A shorter comment only names what the code does.
-_COMMENTS = f"SELECT {', '.join(Comment._fields)} FROM comments WHERE outline_id = ? AND length(text) >= 40"
+_IS_LONG = "length(text) >= 40"
+_FILES = f"""
+SELECT path, stamp, outlines.id FROM outlines JOIN code_files USING (repository_id, path)
+WHERE repository_id = ? AND version_id
+    AND EXISTS (SELECT 1 FROM comments WHERE outline_id = outlines.id AND {_IS_LONG})"""
+_COMMENTS = f"SELECT {', '.join(Comment._fields)} FROM comments WHERE outline_id = ? AND {_IS_LONG}"
 _AUTHOR = "SELECT author_id FROM commits WHERE repository_id = ? AND sha = ?"
 
 

@@ -97,9 +97,10 @@ class Thread(NamedTuple):
 
 
 class Discussions:
-    """A repository's changes. Their texts are loaded on demand."""
+    """A repository's changes, or those after the one with some id. Their texts are loaded on demand."""
 
-    def __init__(self, store: Store, repository: Repository) -> None:
+    def __init__(self, store: Store, repository: Repository, after: int = 0) -> None:
+        self._after = after
         self._store = store
         self._repository = repository
         remote = repository.remote
@@ -107,7 +108,7 @@ class Discussions:
         # On an unknown kind of host a commit's link is a guess, but a review's was written in its message.
         self._review_url = remote.review_url if remote and not remote.known_kind else ""
         self._people = counted_people(store, repository.project_id)
-        self.changes = landed_changes(store, repository.id)
+        self.changes = landed_changes(store, repository.id, after)
         self._commits: dict[str, tuple[int, str]] = {}
         self._threads: dict[int, list[Thread]] = defaultdict(list)
         for change_id, *thread in store.rows(_THREADS, (repository.id,)):
@@ -122,7 +123,7 @@ class Discussions:
         }
 
     def of_changes(self, shas: Sequence[str]) -> Iterator[Discussion]:
-        if 4 * len(shas) > len(self.changes):
+        if 4 * len(shas) > len(self.changes) and not self._after:
             # One query is faster when most messages are needed.
             sql = "SELECT sha, author_id, message FROM commits WHERE repository_id = ?"
             self._commits = {row[0]: row[1:] for row in self._store.rows(sql, (self._repository.id,))}

@@ -12,6 +12,7 @@ from engram.core.redaction import redact
 from engram.history.people.signatures import Signatures
 from engram.sources.git import commits as git_commits
 from engram.sources.git.checkout import Checkout
+from engram.sources.git.commits import History
 from engram.sources.git.messages import credits
 from engram.store.database import Store
 
@@ -52,9 +53,14 @@ def load_commits(store: Store, repository_id: int) -> dict[str, StoredCommit]:
 
 
 def update_commits(
-    store: Store, repository_id: int, checkout: Checkout, signatures: Signatures, progress: Progress
+    store: Store,
+    repository_id: int,
+    checkout: Checkout,
+    signatures: Signatures,
+    progress: Progress,
+    read: History | None,
 ) -> Update:
-    ancestry = git_commits.read_ancestry(checkout)
+    ancestry = read.ancestry if read else git_commits.read_ancestry(checkout)
     commits = load_commits(store, repository_id)
     dropped = [commit for sha, commit in commits.items() if sha not in ancestry]
     # Deepening a shallow clone gives its oldest commits parents, and so different files.
@@ -65,7 +71,7 @@ def update_commits(
     for sha in outdated:
         del commits[sha]
     missing = {sha: parents for sha, parents in ancestry.items() if sha not in commits}
-    commits |= _add(store, repository_id, checkout, missing, signatures, progress)
+    commits |= _add(store, repository_id, checkout, missing, signatures, progress, None if commits else read)
     return Update(commits, len(missing), dropped)
 
 
@@ -87,11 +93,12 @@ def _add(
     ancestry: dict[str, str],
     signatures: Signatures,
     progress: Progress,
+    read: History | None = None,
 ) -> dict[str, StoredCommit]:
     commits: dict[str, StoredCommit] = {}
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
     wall_clock = time.time()
-    for batch in git_commits.read_commits(checkout, list(reversed(ancestry))):
+    for batch in [read.commits] if read else git_commits.read_commits(checkout, list(reversed(ancestry))):
         fresh = [_for_storing(commit, ancestry[commit.sha], signatures, wall_clock) for commit in batch]
         store.execute_many(
             "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

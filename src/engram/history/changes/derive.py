@@ -5,32 +5,35 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engram.core.clock import FOREVER
-from engram.core.progress import Progress
 from engram.core.text import shorten
+from engram.history.build import RepositoryBuild
 from engram.history.changes.commits import StoredCommit, append_commits, is_possible, update_commits
 from engram.history.changes.grouping import Change, GroupedCommit, group_changes
 from engram.history.changes.kinds import LEFT_OUT, classify_paths
 from engram.history.changes.lineage import CREATED, NOTHING, File, Tracer, Work
 from engram.history.changes.modules import SWEEP_FILES, Layout, find_hubs
+from engram.history.changes.stored import id_range
 from engram.history.people.signatures import Signatures, clean_name
 from engram.history.people.withdrawing import withdraw_signatures
 from engram.history.topics import HISTORY, REWRITTEN, TREE
 from engram.sources.git.checkout import Checkout
-from engram.sources.git.markers import ignored_revisions, mailmap_text, parse_mailmap
+from engram.sources.git.commits import History
+from engram.sources.git.markers import attribute_blobs, fingerprint, ignored_revisions, mailmap_text, parse_mailmap
 from engram.sources.git.messages import AUTHORED, hosting_in
+from engram.sources.git.program import GitError
 from engram.sources.git.remote import GITLAB, named_hosts
 from engram.store.database import Store
 from engram.store.projects import Project, Repository
 
 # Writing a file from nothing teaches something even in a sweep, such as a project's first commit.
 _LEAST_WEIGHT_OF_A_NEW_FILE = 0.25
-# Each repository numbers its changes and files in a range of its own.
-_IDS_PER_REPOSITORY = 100_000_000
 _TITLE_LENGTH = 200
+_KINDS = "SELECT path, kind FROM files WHERE id BETWEEN ? AND ?"
 _SET_HOSTING = """
 UPDATE repositories SET (seen_kind, review_url) = (?, ?) WHERE id = ? AND (seen_kind, review_url) != (?, ?)
 RETURNING 1"""
@@ -40,10 +43,9 @@ SELECT message FROM commits WHERE rowid IN (
 )"""
 
 
-def update_history(
-    store: Store, project: Project, repository: Repository, checkout: Checkout, version: int, progress: Progress
-) -> tuple[int, int]:
+def update_history(build: RepositoryBuild, version: int, read: History | None) -> tuple[int, int]:
     """In the caller's transaction. Returns how many commits were added and dropped."""
+    store, project, repository, checkout, progress, _ = build
     ignored = earning_nothing(checkout)
     deriver = Deriver(store, project, repository.id, checkout, ignored)
     inputs = (version, sorted(ignored), sorted(checkout.shallow_boundary()), repository.url, named_hosts())
@@ -53,7 +55,7 @@ def update_history(
     on_top = append_commits(store, repository.id, checkout, start.head, signatures, progress) if start else None
     added, dropped = 0, list[StoredCommit]()
     if start is None or on_top is None or not deriver.derive(on_top, start):
-        commits, added, dropped = update_commits(store, repository.id, checkout, signatures, progress)
+        commits, added, dropped = update_commits(store, repository.id, checkout, signatures, progress, read)
         progress(f"Following the files of {repository.name}", 0, 0)
         deriver.derive(commits, Checkpoint(basis))
     signatures.save()
@@ -99,6 +101,8 @@ class Checkpoint:
     last_squash: int | None = None
     # By commit id.
     impossible_dates: dict[str, int] = field(default_factory=dict)
+    # What the kinds of files depend on, besides the files themselves.
+    markers: list[str] = field(default_factory=list)
     # The state of `lineage.Tracer`, and for each of its files whether it counts and how many changes worked on it.
     tracer: list[Any] = field(default_factory=list)
     counted: list[bool] = field(default_factory=list)
@@ -159,8 +163,9 @@ class Deriver:
         traced, state = list(tracer.files), tracer.state()
         tree = self.checkout.tree()
         tracer.settle(tree, now)
-        paths = {file.path for file in tracer.files}
-        kinds = classify_paths(self.store, self.repository_id, self.checkout, tree, paths)
+        markers = [fingerprint(self.checkout), *attribute_blobs(tree)]
+        kinds = self._earlier_kinds(start.head) if start.markers == markers else {}
+        kinds |= classify_paths(self.checkout, tree, {file.path for file in tracer.files} - kinds.keys())
         ids = {file: number for number, file in enumerate(tracer.files, self._first_id)}
         counted = {file: number for file, number in ids.items() if kinds[file.path] not in LEFT_OUT}
         if any(was != (file in counted) for was, file in zip(start.counted, traced, strict=False)):
@@ -171,7 +176,7 @@ class Deriver:
         self._write_changes(changes, work, counted, start)
         tree_changed = self._write_files(ids, kinds, Counter({file: edits[file] for file in counted}), total)
         written = (HISTORY, TREE) if tree_changed else (HISTORY,)
-        self.store.mark_changed(self.project.id, *(written if start.head else REWRITTEN))
+        self._mark_changed(*(written if start.head else REWRITTEN))
         reached = Checkpoint(
             basis=start.basis,
             head=self.checkout.head,
@@ -180,6 +185,7 @@ class Deriver:
             now=now,
             last_squash=_squash_number(changes[-1]) if changes else start.last_squash,
             impossible_dates=start.impossible_dates | impossible_dates(commits),
+            markers=markers,
             tracer=state,
             counted=[file in counted for file in traced],
             edits=[edits[file] for file in traced],
@@ -187,18 +193,29 @@ class Deriver:
         save_checkpoint(self.store, self.repository_id, reached)
         return True
 
+    def _earlier_kinds(self, earlier_head: str) -> dict[str, str]:
+        """By path, for the files that have not changed since."""
+        with suppress(GitError):
+            changed = self.checkout.paths_changed_since(earlier_head)
+            stored = self.store.rows(_KINDS, id_range(self.repository_id))
+            return {path: kind for path, kind in stored if path not in changed}
+        return {}
+
     def _learn_hosting(self) -> str:
         """Stores what the latest messages show of the host, and returns its kind."""
         seen = hosting_in(message for (message,) in self.store.rows(_LATEST_MESSAGES, (self.repository_id,)))
         if self.store.rows(_SET_HOSTING, (*seen, self.repository_id, *seen)):
             # The names and links of earlier changes follow from it.
-            self.store.mark_changed(self.project.id, *REWRITTEN)
+            self._mark_changed(*REWRITTEN)
         remote = self.checkout.remote and replace(self.checkout.remote, seen_kind=seen[0], review_url=seen[1])
         return GITLAB if remote and remote.pull_sign == "!" else remote.kind if remote else seen[0]
 
+    def _mark_changed(self, *topics: str) -> None:
+        self.store.mark_changed(self.project.id, *topics, repository_id=self.repository_id)
+
     @property
     def _first_id(self) -> int:
-        return self.repository_id * _IDS_PER_REPOSITORY
+        return id_range(self.repository_id)[0]
 
     def _write_changes(self, changes: list[Change], work: Work, counted: dict[File, int], start: Checkpoint) -> None:
         repository_id, remote = self.repository_id, self.checkout.remote

@@ -1,27 +1,26 @@
 """Who took part in each change, from git and from its pull request, with nothing counted twice."""
 
 import zlib
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from engram.history import topics
 from engram.history.people.resolving import counted_among
 from engram.store.database import Store
-from engram.store.projects import IN_PROJECT, Project
+from engram.store.projects import Repository
 
-_CHANGES = "SELECT id, sha, number, kind, title, at, commits FROM changes WHERE repository_id = ? ORDER BY id"
+_CHANGES = "SELECT id, sha, number, kind, title, at, commits FROM changes WHERE id BETWEEN ? AND ? ORDER BY id"
 
+_IDS_PER_REPOSITORY = 100_000_000
 _CHANGES_PER_SLICE = 512
 
-NOW = f"SELECT max(at) FROM changes WHERE {IN_PROJECT}"
-# A commit's id stands for all the history before it.
-_LAST_COMMITS = f"""
-SELECT id - id % {_CHANGES_PER_SLICE}, sha FROM changes WHERE id IN (
-    SELECT max(id) FROM changes WHERE {IN_PROJECT} GROUP BY id / {_CHANGES_PER_SLICE}
-)"""
+NOW = """
+SELECT max((SELECT max(at) FROM changes WHERE repository_id = repositories.id)) FROM repositories
+WHERE project_id = ?"""
+_LAST_CHANGE = "SELECT id, sha FROM changes WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1"
 _THREADS = f"""
-SELECT change_id - change_id % {_CHANGES_PER_SLICE} AS first, group_concat(change_id || ' ' || thread_id || digest),
+SELECT change_id - (change_id - :first) % {_CHANGES_PER_SLICE}, group_concat(change_id || ' ' || thread_id || digest),
        max((SELECT coalesce(max(at), 0) FROM thread_roles WHERE thread_id = threads.id))
-FROM thread_changes JOIN threads ON threads.id = thread_id WHERE thread_changes.{IN_PROJECT} GROUP BY first"""
+FROM thread_changes JOIN threads ON threads.id = thread_id WHERE thread_changes.repository_id = :id GROUP BY 1"""
 
 # A person has at most one of these in a change: the first that applies.
 _ROLES = ("AUTHORED", "REVIEWED", "COMMENTED")
@@ -46,49 +45,70 @@ class StoredChange(NamedTuple):
     commits: str
 
 
-def landed_changes(store: Store, repository_id: int) -> list[StoredChange]:
-    return list(map(StoredChange._make, store.rows(_CHANGES, (repository_id,))))
+def id_range(repository_id: int) -> tuple[int, int]:
+    """The first and last id that a repository's changes, and its files, can have."""
+    return repository_id * _IDS_PER_REPOSITORY, (repository_id + 1) * _IDS_PER_REPOSITORY - 1
 
 
-class ChangeRange(NamedTuple):
+def landed_changes(store: Store, repository_id: int, after: int = 0) -> list[StoredChange]:
+    """All of them, or those after the one with some id."""
+    first, last = id_range(repository_id)
+    return list(map(StoredChange._make, store.rows(_CHANGES, (max(first, after + 1), last))))
+
+
+def last_change(store: Store, repository_id: int) -> int:
+    """Its id, or 0."""
+    return int(store.value(_LAST_CHANGE, id_range(repository_id)) or 0)
+
+
+class ChangeRange(TypedDict):
     """The parameters of a query on some of a project's changes."""
 
-    project_id: int
-    first: int = 0
-    last: int = 2**62
+    project: int
+    first: int
+    last: int
 
-    @classmethod
-    def of_slice(cls, project: Project, first: int) -> "ChangeRange":
-        return cls(project.id, first, first + _CHANGES_PER_SLICE - 1)
+
+def changes_from(project_id: int, first: int = 0) -> ChangeRange:
+    return ChangeRange(project=project_id, first=first, last=2**62)
+
+
+def changes_of_slice(repository: Repository, first: int) -> ChangeRange:
+    return ChangeRange(project=repository.project_id, first=first, last=first + _CHANGES_PER_SLICE - 1)
 
 
 def in_span(table: str, change_id: str = "change_id") -> str:
     """The SQL condition that takes a `ChangeRange`."""
+    owners = f"""SELECT id FROM repositories
+        WHERE id BETWEEN :first / {_IDS_PER_REPOSITORY} AND :last / {_IDS_PER_REPOSITORY} AND +project_id = :project"""
     # For `changes` the range of ids is the better index, and "+" keeps SQLite from the other.
-    return f"{'+' * (table == 'changes')}{table}.{IN_PROJECT} AND {table}.{change_id} BETWEEN ? AND ?"
+    sign = "+" * (table == "changes")
+    return f"{sign}{table}.repository_id IN ({owners}) AND {table}.{change_id} BETWEEN :first AND :last"
 
 
-def change_slices(store: Store, project: Project) -> dict[int, str]:
+def change_slices(store: Store, repository: Repository) -> dict[int, str]:
     """By its first id, a stamp of all that git says of each slice's changes."""
-    past = store.revisions(project.id).get(topics.PAST)
-    return {first: f"{past} {sha}" for first, sha in store.rows(_LAST_COMMITS, (project.id,))}
+    past = store.repository_revision(repository.project_id, repository.id, topics.PAST)
+    firsts = range(id_range(repository.id)[0], last_change(store, repository.id) + 1, _CHANGES_PER_SLICE)
+    # A commit's id stands for all the history before it.
+    return {first: f"{past} {store.rows(_LAST_CHANGE, (first, first + _CHANGES_PER_SLICE - 1))}" for first in firsts}
 
 
-def thread_slices(store: Store, project: Project) -> dict[int, str]:
+def thread_slices(store: Store, repository: Repository) -> dict[int, str]:
     """The same with their threads."""
-    stamps = change_slices(store, project)
-    threaded = store.rows(_THREADS, (project.id,))
-    now = store.value(NOW, (project.id,)) if threaded else 0
+    stamps = change_slices(store, repository)
+    threaded = store.rows(_THREADS, {"id": repository.id, "first": id_range(repository.id)[0]})
+    now = store.value(NOW, (repository.project_id,)) if threaded else 0
     for first, digests, last_post in threaded:
         # A post after the latest change is dated by that change.
         stamps[first] += f" {len(digests)} {zlib.crc32(digests.encode())} {min(last_post, now)}"
     return stamps
 
 
-def people_slices(store: Store, project: Project) -> dict[int, str]:
+def people_slices(store: Store, repository: Repository) -> dict[int, str]:
     """The same with who is who."""
-    identity = store.revisions(project.id).get(topics.IDENTITY)
-    return {first: f"{stamp} {identity}" for first, stamp in thread_slices(store, project).items()}
+    identity = store.repository_revision(repository.project_id, repository.id, topics.IDENTITY)
+    return {first: f"{stamp} {identity}" for first, stamp in thread_slices(store, repository).items()}
 
 
 _FROM_GIT = f"SELECT role, signature_id, change_id FROM participation WHERE {in_span('participation')}"
@@ -119,7 +139,7 @@ def activity_by_role(store: Store, span: ChangeRange) -> dict[str, list[Act]]:
     pulls, from_git, posted = (store.rows(sql, span) for sql in (_PULLS, _FROM_GIT, _POSTED))
     met = {row[1] for row in (*from_git, *posted)} | {signature_id for row in pulls for signature_id in row[:2]}
     person_of = counted_among(store, met)
-    now = store.value(NOW, (span.project_id,)) if posted else 0
+    now = store.value(NOW, (span["project"],)) if posted else 0
     acts: dict[str, dict[tuple[int, int], int]] = {role: {} for role in (*_ROLES, "MERGED")}
 
     def add(role: str, signature_id: int, change_id: int, at: int = 0) -> None:

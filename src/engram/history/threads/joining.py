@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from engram.core.clock import DAY
 from engram.core.text import shorten
-from engram.history.changes.stored import StoredChange, landed_changes
+from engram.history.changes.stored import StoredChange, id_range, landed_changes
 from engram.history.threads.wording import closed_issues
 from engram.history.topics import HISTORY, PAST, THREADS
 from engram.sources.threads import Reference
 from engram.store.database import Store
-from engram.store.projects import Repository, repositories
+from engram.store.projects import IN_PROJECT, Repository, has_several, repositories
 
 _TRAILING_NUMBER = re.compile(r"\s#(\d{1,9})\.?$")
 # GitHub writes the commits of a rebase merge one after another.
@@ -183,8 +183,8 @@ def join_threads(store: Store, repository: Repository, derive_again: Callable[[]
     with store.writing():
         pulls = [Pull(*row) for row in store.rows(_PULLS, (repository.id,))]
         changed = bool(pulls) and _join_pulls(store, repository, pulls, derive_again)
-        if _link_fixes(store, repository.project_id) or changed:
-            store.mark_changed(repository.project_id, THREADS)
+        if _link_fixes(store, repository) or changed:
+            store.mark_changed(repository.project_id, THREADS, repository_id=repository.id)
         store.execute("DELETE FROM unjoined WHERE repository_id = ?", (repository.id,))
 
 
@@ -218,7 +218,7 @@ def _join_pulls(store: Store, repository: Repository, pulls: list[Pull], derive_
                 store.execute(sql, (repository.id, landing.changes[-1].id))
                 rewrites.add(grounds(landing))
     if store.connection.total_changes != writes_before:
-        store.mark_changed(repository.project_id, HISTORY, PAST)
+        store.mark_changed(repository.project_id, HISTORY, PAST, repository_id=repository.id)
     store.execute("REPLACE INTO meta VALUES (?, ?)", (f"rewrites:{repository.id}", json.dumps(sorted(rewrites))))
     rows = [
         (each.pull.id, repository.id, survivors.get(each.changes[-1].id, each.changes[-1].id))
@@ -260,24 +260,42 @@ def _make_one_change(store: Store, repository_id: int, landing: Landing) -> None
     )
 
 
-def _link_fixes(store: Store, project_id: int) -> bool:
-    """For the whole project, since a change may close an issue in another of its repositories."""
-    members = repositories(store, project_id)
-    sql = "SELECT number, id FROM threads WHERE repository_id = ? AND kind = 'issue'"
-    issues = {each.id: dict(store.rows(sql, (each.id,))) for each in members}
-    if not any(issues.values()):
+def link_fixes_across(store: Store, project_id: int) -> None:
+    """After issues have arrived, since a change may close one in another of the project's repositories."""
+    for repository in repositories(store, project_id) if has_several(store, project_id) else ():
+        if _link_fixes(store, repository):
+            store.mark_changed(project_id, THREADS, repository_id=repository.id)
+
+
+def _link_fixes(store: Store, repository: Repository) -> bool:
+    """Those that one repository's changes made. Returns whether any differs."""
+    project_id, owner = repository.project_id, (repository.project_id, *id_range(repository.id))
+    if not store.value(f"SELECT 1 FROM threads WHERE kind = 'issue' AND {IN_PROJECT} LIMIT 1", (project_id,)):
         return False
+    closed = _closed_by_changes(store, repository.id)
+    hosted = _by_hosted_path(store, project_id) if any(path for _, (path, _) in closed) else {}
+    sql = "SELECT id FROM threads WHERE repository_id = ? AND kind = 'issue' AND number = ?"
+    rows = {
+        (project_id, change_id, issue_id)
+        for change_id, (path, number) in closed
+        if (issue_id := store.value(sql, (hosted.get(path) if path else repository.id, number)))
+    }
+    own = "FROM fixes WHERE project_id = ? AND change_id BETWEEN ? AND ?"
+    if rows == set(store.rows(f"SELECT * {own}", owner)):
+        return False
+    store.execute(f"DELETE {own}", owner)
+    store.execute_many("INSERT INTO fixes VALUES (?, ?, ?)", rows)
+    return True
+
+
+def _by_hosted_path(store: Store, project_id: int) -> dict[str, int]:
+    members = repositories(store, project_id)
     hosted = {each.remote.path.lower(): each.id for each in members if each.remote}
     # A fork, or a renamed repository, has its threads under another name than its remote.
     for each in members:
         url = store.value("SELECT url FROM threads WHERE repository_id = ? LIMIT 1", (each.id,)) or ""
         hosted.setdefault("/".join(url.lower().split("/")[3:-2]).removesuffix("/-"), each.id)
-    rows = []
-    for each in members:
-        for change_id, (path, number) in _closed_by_changes(store, each.id):
-            if issue_id := issues.get(hosted.get(path, 0) if path else each.id, {}).get(number):
-                rows.append((project_id, change_id, issue_id))
-    return store.replace_rows("fixes", "project_id", project_id, rows, key=["project_id", "change_id", "issue_id"])
+    return hosted
 
 
 def _closed_by_changes(store: Store, repository_id: int) -> list[tuple[int, Reference]]:

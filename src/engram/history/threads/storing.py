@@ -140,7 +140,7 @@ class _Writer:
         self._signatures.save()
         self._store.execute_many("INSERT OR IGNORE INTO accounts VALUES (?)", [(each,) for each in self._accounts])
         self._store.execute("INSERT OR IGNORE INTO unjoined VALUES (?)", (self._repository.id,))
-        self._store.mark_changed(self._repository.project_id, THREADS)
+        self._store.mark_changed(self._repository.project_id, THREADS, repository_id=self._repository.id)
 
     def _write_posts(self, thread_id: int, prepared: Prepared) -> None:
         thread = prepared.thread

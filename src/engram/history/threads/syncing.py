@@ -92,7 +92,7 @@ class _List:
             self._fresh.update(store_threads(store, self._repository, map(prepare, threads)) if threads else {})
             store.execute("INSERT OR REPLACE INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*self._key, *place))
             if standing != self._saved_standing:
-                store.mark_changed(self._repository.project_id, THREADS)
+                store.mark_changed(self._repository.project_id, THREADS, repository_id=self._repository.id)
         self._saved_standing = standing
 
     def _walk(self) -> None:

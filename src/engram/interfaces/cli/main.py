@@ -15,6 +15,7 @@ from typing import Any
 
 from engram.api import Engram
 from engram.app.catalogue import columns_of
+from engram.app.narrowing import is_large
 from engram.core.answer import Answer
 from engram.core.errors import EngramError
 from engram.core.version import __version__
@@ -94,7 +95,7 @@ def _dispatch(words: list[str]) -> int:
     with Engram(given.db, given.project, progress=ProgressLine(sys.stderr)) as engram:
         try:
             if command.tool and (command.tool.graph or command.words == "ask"):
-                _start_engine_early(engram, given)
+                _start_engine_early(engram, given, narrows=bool(command.tool.narrowing))
             elif command.words == "build" and engram.store.exists():
                 _start_engine_early(engram, given, given.sources[0] if given.sources else ".")
             result = (command.run or Command.call)(command, engram, given)
@@ -106,7 +107,7 @@ def _dispatch(words: list[str]) -> int:
     return exit_status(command.words, result)
 
 
-def _start_engine_early(engram: Engram, given: argparse.Namespace, folder: str = "") -> None:
+def _start_engine_early(engram: Engram, given: argparse.Namespace, folder: str = "", *, narrows: bool = False) -> None:
     """Let the engine load its snapshot while Python imports the rest. Errors surface again when the tool runs."""
     with suppress(EngramError, sqlite3.Error, OSError):
         if folder and not engram.project_name:
@@ -114,7 +115,7 @@ def _start_engine_early(engram: Engram, given: argparse.Namespace, folder: str =
             project = engram.project_of(checkout) if checkout else None
         else:
             project = engram.current_project()
-        if project and not engram.team_server:
+        if project and not engram.team_server and not (narrows and is_large(engram.store, project.id)):
             engram.graphs.of(project).start()
     if not given.json:
         from engram.interfaces.cli import render  # noqa: F401

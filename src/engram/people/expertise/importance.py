@@ -15,6 +15,7 @@ from typing import Any
 from engram.core.answer import Row
 from engram.core.clock import YEAR
 from engram.history.changes.modules import SWEEP_FILES
+from engram.history.windows import changes_affected
 from engram.people.expertise.knows import FILES_OF_MODULES, IN_PLACE, THESE_MODULES, modules_reached
 from engram.store.graph import bulk
 from engram.store.graph.client import Graph
@@ -61,14 +62,27 @@ WITH node, score WHERE outdegree(node, 'CO_CHANGES') > 0
 RETURN node.id AS module, score AS value"""
 
 # A fix closes an issue, or calls itself one. A changelog is in every change, which does not make it matter.
-_RECENT_CHANGES = f"""
-MATCH (change:Change) WHERE $as_of - {2 * YEAR} < change.at AND change.at <= $as_of
-WITH change, outdegree(change, 'FIXES') > 0 OR ((' ' + toLower(change.title)) CONTAINS ' fix') AS is_fix
-MATCH (change)-[touch:TOUCHES]->(file:File) WHERE touch.weight > 0 AND (NOT file.hub OR file.kind = 'code')
+_PERIOD = 2 * YEAR
+_IS_RECENT = f"$as_of - {_PERIOD} < change.at AND change.at <= $as_of"
+_IS_FIX = "outdegree(change, 'FIXES') > 0 OR ((' ' + toLower(change.title)) CONTAINS ' fix') AS is_fix"
+_COUNTS = "touch.weight > 0 AND (NOT file.hub OR file.kind = 'code')"
+_RECENT_WORK = f"""
+MATCH (change:Change) WHERE {_IS_RECENT} WITH change, {_IS_FIX}
+MATCH (change)-[touch:TOUCHES]->(file:File) WHERE {_COUNTS}
 WITH change, is_fix, touch, file
 MATCH (file)-[place:IN]->(module:Module) WHERE {IN_PLACE}
-WITH module, change, is_fix, max(touch.weight) AS weight
-RETURN module.id AS module, sum(weight) AS changes, sum(CASE WHEN is_fix THEN weight ELSE 0 END) AS fixes"""
+WITH module, change, is_fix, max(touch.weight) AS weight"""
+# The same for only $modules.
+_RECENT_WORK_ON_THESE = f"""{THESE_MODULES}{FILES_OF_MODULES}
+MATCH (file)<-[touch:TOUCHES]-(change) WHERE {_COUNTS} AND {_IS_RECENT}
+WITH module, change, max(touch.weight) AS weight WITH module, change, weight, {_IS_FIX}"""
+_SUMS = "\nWITH module, sum(weight) AS changes, sum(CASE WHEN is_fix THEN weight ELSE 0 END) AS fixes"
+_AS_ROWS = "\nRETURN module.id AS module, changes, fixes"
+_KEEP = "\nSET module.recent_changes = changes, module.recent_fixes = fixes"
+_FORGET = "\nSET module.recent_changes = NULL, module.recent_fixes = NULL"
+_KEPT = """
+MATCH (module:Module) WHERE module.recent_changes IS NOT NULL
+WITH module, module.recent_changes AS changes, module.recent_fixes AS fixes"""
 
 _SURVEYS = """
 MATCH (survey:Survey)
@@ -90,7 +104,8 @@ def modules_by_importance(ctx: QueryContext) -> list[Row]:
     modules = ctx.rows(_MODULES)
     if not ctx.is_now:
         pairs = ctx.rows(_PAIRS + _NAMED_PAIRS)
-        importance = _blend(_page_rank(ctx.graph, pairs, lambda on: ctx.rows(_PAGE_RANK, on=on)), ctx.rows)
+        page_rank = _page_rank(ctx.graph, pairs, lambda on: ctx.rows(_PAGE_RANK, on=on))
+        importance = _blend(page_rank, ctx.rows(_RECENT_WORK + _SUMS + _AS_ROWS), ctx.rows)
         for module in modules:
             module["importance"] = importance.get(module["id"], 0.0)
     return sorted(modules, key=lambda module: (-module["importance"], module["name"]))
@@ -111,9 +126,9 @@ def _page_rank(graph: Graph, pairs: list[Row], run: Callable[[Graph], list[Row]]
         return run(scratch)
 
 
-def _blend(page_rank: list[Row], read: Callable[[str], list[Row]]) -> dict[str, float]:
+def _blend(page_rank: list[Row], recent: list[Row], read: Callable[[str], list[Row]]) -> dict[str, float]:
     present = {row["id"]: _TOOLING_WEIGHT if _TOOLING.match(f"{row['path']}/") else 1 for row in read(_MODULES)}
-    recent, surveys = read(_RECENT_CHANGES), [row for row in read(_SURVEYS) if row["module"] in present]
+    surveys = [row for row in read(_SURVEYS) if row["module"] in present]
 
     def shares(rows: list[Row], key: str, power: float) -> dict[str, float]:
         largest = max((row[key] for row in rows), default=0) or 1
@@ -147,8 +162,22 @@ def _refresh_co_changes(graph: Graph, now: int, growth: GraphDelta) -> None:
 
 
 def _cache_importance(graph: Graph, now: int) -> None:
+    graph.write(f"MATCH (module:Module){_FORGET}")
+    graph.write(_RECENT_WORK + _SUMS + _KEEP, {"as_of": now})
+    _rank_modules(graph, now)
+
+
+def _refresh_importance(graph: Graph, now: int, growth: GraphDelta) -> None:
+    changes = [*changes_affected(graph, now, growth, _PERIOD), *(change for change, _ in growth.edges["FIXES"])]
+    reached = {"modules": modules_reached(graph, growth, changes), "as_of": now}
+    graph.write(THESE_MODULES + _FORGET, reached)
+    graph.write(_RECENT_WORK_ON_THESE + _SUMS + _KEEP, reached)
+    _rank_modules(graph, now)
+
+
+def _rank_modules(graph: Graph, now: int) -> None:
     page_rank = _page_rank(graph, graph.read(_CACHED_PAIRS + _NAMED_PAIRS), lambda on: on.read(_PAGE_RANK))
-    importance = _blend(page_rank, lambda query: graph.read(query, {"as_of": now}))
+    importance = _blend(page_rank, graph.read(_KEPT + _AS_ROWS), lambda query: graph.read(query, {"as_of": now}))
     rows: list[Any] = list(importance.items())
     graph.write("MATCH (module:Module) SET module.importance = 0.0")
     graph.write("UNWIND $rows AS row MATCH (module:Module {id: row[0]}) SET module.importance = row[1]", {"rows": rows})
@@ -156,4 +185,6 @@ def _cache_importance(graph: Graph, now: int) -> None:
 
 _READS = ("Module", "IN", "File", "Change", "TOUCHES")
 CO_CHANGES = Derivation("co-changes", _READS, _cache_co_changes, refresh=_refresh_co_changes)
-IMPORTANCE = Derivation("importance", (*_READS, "FIXES", "Survey"), _cache_importance, version=4)
+IMPORTANCE = Derivation(
+    "importance", (*_READS, "FIXES", "Survey"), _cache_importance, version=5, refresh=_refresh_importance
+)

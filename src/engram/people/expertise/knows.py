@@ -1,7 +1,7 @@
 """KNOWS: how well a person knows some code, from their recent work on it and their lines in it. See `scores.py`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from engram.core.answer import Row
 from engram.history.paths import Scope
@@ -142,9 +142,9 @@ def _times(moment: int) -> Row:
     return {"as_of": moment, "later": f"{moment + 1:011}", "fading": fading(moment)}
 
 
-def modules_reached(graph: Graph, growth: GraphDelta) -> list[str]:
+def modules_reached(graph: Graph, growth: GraphDelta, more_changes: Iterable[int] = ()) -> list[str]:
     """The ids of the modules affected by an incremental update of the graph."""
-    changes = growth.nodes["Change"] | {change for role in _ROLES for _, change in growth.edges[role]}
+    changes = growth.nodes["Change"].union(more_changes, (end for role in _ROLES for _, end in growth.edges[role]))
     files = growth.nodes["File"] | {file for edge in _TO_FILES for _, file in growth.edges[edge]}
     files |= {row["id"] for row in graph.read(_FILES_OF_CHANGES, {"changes": list(changes)})}
     modules = {row["id"] for row in graph.read(_MODULES_OF_FILES, {"files": list(files)})}

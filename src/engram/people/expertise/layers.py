@@ -10,14 +10,17 @@ from engram.history import topics
 from engram.history.people.resolving import counted_among
 from engram.store.database import Store
 from engram.store.graph.layer import Edges, SlicedLayer, Table
-from engram.store.projects import IN_PROJECT, Project
+from engram.store.projects import Repository
 
+# It divides the first id of every repository.
 _FILES_PER_SLICE = 32
 
 _DIGESTS = f"""
 SELECT file_id - file_id % {_FILES_PER_SLICE}, group_concat(file_id || ' ' || digest) FROM authorship
-WHERE {IN_PROJECT} GROUP BY 1"""
-_ROWS = f"SELECT file_id, steps, inherited FROM authorship WHERE +{IN_PROJECT} AND file_id BETWEEN ? AND ?"
+WHERE repository_id = ? GROUP BY 1"""
+_ROWS = """
+SELECT file_id, steps, inherited FROM authorship CROSS JOIN repositories ON id = repository_id
+WHERE project_id = ? AND file_id BETWEEN ? AND ?"""
 
 
 def wrote(store: Store, project_id: int, first: int = 0, last: int = 2**62) -> Iterator[tuple[int, int, int, int, str]]:
@@ -41,15 +44,15 @@ def wrote(store: Store, project_id: int, first: int = 0, last: int = 2**62) -> I
                 yield person, file, lines, weight, ",".join(history.values())
 
 
-def _slices(store: Store, project: Project) -> dict[int, str]:
-    identity = store.revisions(project.id).get(topics.IDENTITY)
+def _slices(store: Store, repository: Repository) -> dict[int, str]:
+    identity = store.repository_revision(repository.project_id, repository.id, topics.IDENTITY)
     return {
-        first: f"{identity} {zlib.crc32(digests.encode())}" for first, digests in store.rows(_DIGESTS, (project.id,))
+        first: f"{identity} {zlib.crc32(digests.encode())}" for first, digests in store.rows(_DIGESTS, (repository.id,))
     }
 
 
-def _authorship(store: Store, project: Project, first: int) -> Iterator[Table]:
-    span = (project.id, first, first + _FILES_PER_SLICE - 1)
+def _authorship(store: Store, repository: Repository, first: int) -> Iterator[Table]:
+    span = (repository.project_id, first, first + _FILES_PER_SLICE - 1)
     yield Edges("Person", "WROTE", "File", ("lines", "weight", "history"), list(wrote(store, *span)))
     rows = [
         (change, file, *rest)

@@ -37,4 +37,4 @@ def _refresh(graph: Graph, now: int, growth: GraphDelta) -> None:
     graph.write(f"{_THESE}{_LATEST}SET person.last_active = at", {"as_of": now, "people": people})
 
 
-LAST_ACTIVE = Derivation("last active", _ACTS, _cache, refresh=_refresh)
+LAST_ACTIVE = Derivation("last active", _ACTS, _cache, refresh=_refresh, shared=("Person", "last_active"))

@@ -46,7 +46,7 @@ def update_substance(store: Store, repository_id: int, first_position: int) -> N
     files.update(file for (file,) in store.rows(_ADDED_BY_MERGES, {"id": repository_id}))
     paths = json.dumps([path for path, held in places.items() if any(file in files for _, file in held)])
     record = Record(store, repository_id)
-    if not (versions := record.find(f"{_AMONG} ORDER BY v.id", paths)):
+    if not (versions := record.find(f"{_AMONG} ORDER BY +v.id", paths)):
         return
     today = {path: np.frombuffer(lines, np.uint32) for path, lines in store.rows(_TODAY, (repository_id, paths))}
     history = _FileHistories(Writers(record, versions), versions, today, places)

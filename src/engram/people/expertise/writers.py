@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engram.code.lines.record import TRIVIAL, UNKNOWN, Effect, Record, Version
+from engram.history.changes.stored import id_range
 
 type Numbers = NDArray[np.int64]
 
@@ -20,10 +21,11 @@ _WIDEST_SWEEP = 100
 _LAST = """
 SELECT id, first_line + length(sizes) FROM file_versions WHERE repository_id = ? ORDER BY id DESC LIMIT 1"""
 _COMMITS = """
-SELECT position, sha, author_id, committed_at FROM json_each(?)
+SELECT position, sha, author_id, coalesce(changes.id, 0), coalesce(at, committed_at), coalesce(size, 1)
+FROM json_each(?)
 CROSS JOIN code_commits ON code_commits.repository_id = ? AND position = value
-CROSS JOIN commits USING (repository_id, sha)"""
-_CHANGES = "SELECT sha || ' ' || commits, id, at, size FROM changes WHERE repository_id = ?"
+CROSS JOIN commits USING (repository_id, sha) LEFT JOIN changes USING (repository_id, sha)"""
+_CHANGES_OF_SEVERAL = "SELECT commits, id, at, size FROM changes WHERE id BETWEEN ? AND ? AND commits != ''"
 
 
 class Landings(NamedTuple):
@@ -88,11 +90,12 @@ class Writers:
     def landings(self) -> Landings:
         """Of the versions that have been read so far."""
         store, repository_id = self._record.store, self._record.repository_id
-        changes = {sha: row[1:] for row in store.rows(_CHANGES, (repository_id,)) for sha in row[0].split()}
+        several = store.rows(_CHANGES_OF_SEVERAL, id_range(repository_id))
+        changes = {sha: row[1:] for row in several for sha in row[0].split()}
         positions = json.dumps(sorted({each.position for each in self.versions.values()}))
         commits = {
-            position: (author, *changes.get(sha, (0, committed_at, 1)))
-            for position, sha, author, committed_at in store.rows(_COMMITS, (positions, repository_id))
+            position: (author, *changes.get(sha, own))
+            for position, sha, author, *own in store.rows(_COMMITS, (positions, repository_id))
         }
         table = np.zeros((len(self.lines_written), 4), np.int64)
         if rows := [commits.get(each.position, (0, 0, 0, 1)) for each in self.versions.values()]:

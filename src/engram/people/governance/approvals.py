@@ -1,12 +1,14 @@
 """Who approved each change, from pull request posts and from commit trailers."""
 
 import itertools
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from engram.history.changes.stored import ChangeRange, in_span
 from engram.history.naming import Names
-from engram.history.people.resolving import counted_people, resolve_people
+from engram.history.people.resolving import counted_among, resolve_people
 from engram.history.people.signatures import Signatures
 from engram.people.governance import APPROVALS
 from engram.people.governance.rulebook import Rulebook
@@ -14,7 +16,6 @@ from engram.people.governance.stored_rules import stored_rulebook
 from engram.sources.ownership.approvals import NOTIFIER_MARK, Notice, ack_verdict, command_verdict, read_notice
 from engram.sources.ownership.records import PROW
 from engram.store.database import Store
-from engram.store.projects import IN_PROJECT
 
 _REVIEW_VERDICTS = {"APPROVED": True, "CHANGES_REQUESTED": False}
 
@@ -36,20 +37,22 @@ _FROM_THREADS = f"""
 SELECT signature_id, changes.id, min(approvals.at, changes.at), how, author_id
 FROM approvals JOIN threads ON threads.id = approvals.thread_id
 JOIN thread_changes ON thread_changes.thread_id = threads.id JOIN changes ON changes.id = change_id
-WHERE threads.{IN_PROJECT} ORDER BY changes.id, approvals.at, signature_id"""
+WHERE {in_span("changes", "id")} ORDER BY changes.id, approvals.at, signature_id"""
 
 _FROM_TRAILERS = f"""
 SELECT signature_id, change_id, at FROM participation JOIN changes ON changes.id = change_id
-WHERE role = 'REVIEWED' AND participation.{IN_PROJECT}"""
-_AUTHORS = f"SELECT signature_id, change_id FROM participation WHERE role = 'AUTHORED' AND {IN_PROJECT}"
+WHERE role = 'REVIEWED' AND {in_span("participation")}"""
+_AUTHORS = f"SELECT signature_id, change_id FROM participation WHERE role = 'AUTHORED' AND {in_span('participation')}"
 
 # CROSS JOIN forces the join order; otherwise SQLite tries every place for every change.
 _PATHS_OF_COMMANDED = f"""
 SELECT changes.id, changes.repository_id, changes.at, places.path
 FROM changes CROSS JOIN touches ON touches.repository_id = changes.repository_id AND touches.change_id = changes.id
 CROSS JOIN places ON places.repository_id = changes.repository_id AND places.file_id = touches.file_id
-WHERE changes.{IN_PROJECT} AND places.valid_from <= changes.at AND changes.at < places.valid_to
-  AND changes.id IN (SELECT change_id FROM thread_changes JOIN approvals USING (thread_id) WHERE how = 'command')"""
+WHERE {in_span("changes", "id")} AND places.valid_from <= changes.at AND changes.at < places.valid_to
+  AND changes.id IN (SELECT value FROM json_each(:commanded))"""
+
+_last_rulebook: dict[str, Rulebook] = {}
 
 
 class ReviewPost(NamedTuple):
@@ -124,32 +127,43 @@ class Approval(NamedTuple):
     own: bool
 
 
-def approvals(store: Store, project_id: int) -> list[Approval]:
-    """All approvals in the project, at most one per person and change."""
-    posted, trailers = store.rows(_FROM_THREADS, (project_id,)), store.rows(_FROM_TRAILERS, (project_id,))
+def approvals(store: Store, span: ChangeRange) -> list[Approval]:
+    """At most one per person and change."""
+    posted, trailers = store.rows(_FROM_THREADS, span), store.rows(_FROM_TRAILERS, span)
     if not posted and not trailers:
         return []
-    person_of = counted_people(store, project_id)
+    authors = store.rows(_AUTHORS, span)
+    person_of = counted_among(store, {row[0] for row in (*posted, *trailers, *authors)} | {row[4] for row in posted})
     found: dict[tuple[int, int], Approval] = {}
-    entitled = _entitled(store, project_id) if any(row[3] == "command" for row in posted) else {}
+    commanded = {row[1] for row in posted if row[3] == "command"}
+    entitled = _entitled(store, span, commanded) if commanded else {}
     for signature, change, at, how, author in posted:
         person = person_of.get(signature)
         # Anyone can type /approve; under Prow it counts only from an approver of a changed file.
         if person and (how != "command" or change not in entitled or person in entitled[change]):
             found.setdefault((person, change), Approval(person, change, at, how, person == person_of.get(author)))
-    authored = {(person_of.get(signature), change) for signature, change in store.rows(_AUTHORS, (project_id,))}
+    authored = {(person_of.get(signature), change) for signature, change in authors}
     for signature, change, at in trailers:
         if person := person_of.get(signature):
             found.setdefault((person, change), Approval(person, change, at, "trailer", (person, change) in authored))
     return list(found.values())
 
 
-def _entitled(store: Store, project_id: int) -> dict[int, set[int]]:
-    """For each change under OWNERS files that got an /approve: who could approve some file of it."""
-    book = Rulebook(rule for rule in stored_rulebook(store, project_id).rules if rule.terms.dialect == PROW)
-    names = Names(store, project_id)
+def _owners_rules(store: Store, project_id: int) -> Rulebook:
+    """Kept for the next slice of changes, for as long as the store stays the same."""
+    if (book := _last_rulebook.get(state := str(store.revisions(project_id)))) is None:
+        _last_rulebook.clear()
+        rules = stored_rulebook(store, project_id).rules
+        book = _last_rulebook[state] = Rulebook(rule for rule in rules if rule.terms.dialect == PROW)
+    return book
+
+
+def _entitled(store: Store, span: ChangeRange, commanded: set[int]) -> dict[int, set[int]]:
+    """For each of these changes that is under OWNERS files: who could approve some file of it."""
+    book = _owners_rules(store, span["project"])
+    names, asked = Names(store, span["project"]), {**span, "commanded": json.dumps(list(commanded))}
     entitled: dict[int, set[int]] = defaultdict(set)
-    for change, repository_id, at, path in store.rows(_PATHS_OF_COMMANDED, (project_id,)) if book else ():
+    for change, repository_id, at, path in store.rows(_PATHS_OF_COMMANDED, asked) if book else ():
         # Use the rules from just before it landed, so that a change cannot grant the right to approve itself.
         if people := book.eligible(names.repository(repository_id), path, at - 1):
             entitled[change] |= people

@@ -1,12 +1,14 @@
 """The build step that stores ownership rules, teams, proposals and approvals."""
 
+from dataclasses import replace
+
 from engram.core.clock import FOREVER
 from engram.core.text import count, listing
 from engram.history.build import Build, Step
 from engram.history.naming import Names
 from engram.history.topics import HISTORY, THREADS
 from engram.people.governance import FACTS
-from engram.store.database import Inputs
+from engram.store.database import Changed, Inputs
 
 # Bump when parsing changes; the next build then re-reads every file and post.
 _VERSION = "3"
@@ -30,12 +32,11 @@ _PROBLEMS = f"SELECT repository_id, fact ->> 0, line, fact ->> 2 {_CURRENT} AND 
 
 def _inputs(build: Build) -> Inputs:
     # Keyed by repository, because a build reads only the repositories that it was given.
-    state = (_VERSION, *build.revisions(HISTORY, THREADS))
-    return {str(repository.id): state for repository, _ in build.checkouts}
+    return {str(pair[0].id): (_VERSION, build.of(*pair).revision(HISTORY, THREADS)) for pair in build.checkouts}
 
 
-def _update(build: Build, _: set[str]) -> None:
-    _read_files(build)
+def _update(build: Build, changed: Changed) -> None:
+    _read_files(replace(build, checkouts=[pair for pair in build.checkouts if str(pair[0].id) in changed]))
     if build.store.value("SELECT 1 FROM threads LIMIT 1"):
         from engram.people.governance.approvals import update_approvals
 

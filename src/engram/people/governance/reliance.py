@@ -8,11 +8,12 @@ from engram.core.clock import YEAR
 from engram.core.text import count, listing
 from engram.history.limits import note_limits
 from engram.history.people.roster import person_node
+from engram.history.windows import THESE_CHANGES, changes_affected
 from engram.people.remembering import remembered
 from engram.store.graph import bulk
 from engram.store.graph.client import Graph
 from engram.store.graph.context import QueryContext
-from engram.store.graph.layer import Derivation, Edges, Nodes
+from engram.store.graph.layer import Derivation, Edges, GraphDelta, Nodes
 
 # Binds `decider` and `act` for each `change`. With no recorded approval, merging another's change counts as one.
 DECIDED = """
@@ -21,8 +22,14 @@ MATCH (change)<-[act:APPROVED|MERGED]-(decider:Person)
 WHERE type(act) = 'APPROVED' OR (approvals = 0 AND NOT (change)<-[:AUTHORED]-(decider))"""
 MERGE_NOTE = "Where a change has no approval on record, a merge by someone other than its author counts as one."
 
-_PAIRS = f"""
-MATCH (change:Change) WHERE $as_of - {YEAR} < change.at AND change.at <= $as_of WITH change{DECIDED.format(keep="")}
+_ACTS = ("AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED")
+_IN_THE_YEAR = f"WHERE $as_of - {YEAR} < change.at AND change.at <= $as_of WITH DISTINCT change"
+_EVERY_CHANGE = f"MATCH (change:Change) {_IN_THE_YEAR}"
+_THESE_AUTHORS = "UNWIND $people AS key MATCH (author:Person {id: key}) WITH author"
+_THEIR_CHANGES = f"{_THESE_AUTHORS} MATCH (author)-[:AUTHORED]->(change:Change) {_IN_THE_YEAR}"
+_AUTHORS = f"{THESE_CHANGES} MATCH (change)<-[:AUTHORED]-(author) RETURN DISTINCT author.id AS id"
+
+_PAIRS = f"""{DECIDED.format(keep="")}
 WITH change, act, decider
 MATCH (change)<-[:AUTHORED]-(author:Person) WHERE author <> decider
 WITH author, decider, count(DISTINCT change) AS n, count(CASE type(act) WHEN 'MERGED' THEN 1 END) AS merges"""
@@ -41,10 +48,11 @@ WITH change.number AS number, indegree(change, 'APPROVED', 'SELF_APPROVED', 'MER
 RETURN count(CASE WHEN shown THEN 1 END) AS shown, count(CASE WHEN NOT shown THEN number END) AS hidden"""
 _MOST_HIDDEN_FOR_EACH_SHOWN = 20
 
-_PAIR_ROWS = f"""{_PAIRS}
+_PAIR_ROWS = f"""{_EVERY_CHANGE}{_PAIRS}
 RETURN author.handle AS author, decider.handle AS decider, n, merges,
        coalesce(decider.departed_at <= $as_of, false) AS departed"""
-_RELIANCE = _RELIED_ON + "\nRETURN author.handle AS author, decider.handle AS decider"
+_CREATE = "\nCREATE (author)-[:RELIES_ON {n: n}]->(decider)"
+_RELIANCE = _EVERY_CHANGE + _RELIED_ON + "\nRETURN author.handle AS author, decider.handle AS decider"
 
 _PAGE_RANK = """
 CALL algo.pageRank('Person', 'RELIES_ON') YIELD node, score
@@ -69,10 +77,18 @@ def too_few_approvals(ctx: QueryContext, repositories: list[str], period: int) -
 
 def _cache(graph: Graph, now: int) -> None:
     graph.write("MATCH (:Person)-[relies:RELIES_ON]->(:Person) DELETE relies")
-    graph.write(_RELIED_ON + "\nCREATE (author)-[:RELIES_ON {n: n}]->(decider)", {"as_of": now})
+    graph.write(_EVERY_CHANGE + _RELIED_ON + _CREATE, {"as_of": now})
 
 
-RELIES_ON = Derivation("relies_on", ("Change", "AUTHORED", "APPROVED", "SELF_APPROVED", "MERGED"), _cache, version=3)
+def _refresh(graph: Graph, now: int, growth: GraphDelta) -> None:
+    rows = graph.read(_AUTHORS, {"changes": changes_affected(graph, now, growth, YEAR, *_ACTS)})
+    people = {row["id"] for row in rows} | {person for person, _ in growth.edges["AUTHORED"]}
+    these = {"people": list(people), "as_of": now}
+    graph.write(f"{_THESE_AUTHORS} MATCH (author)-[relies:RELIES_ON]->(:Person) DELETE relies", these)
+    graph.write(f"{_THEIR_CHANGES}{_RELIED_ON} AND author.id IN $people{_CREATE}", these)
+
+
+RELIES_ON = Derivation("relies_on", ("Change", *_ACTS), _cache, version=3, refresh=_refresh)
 
 
 def central(ctx: QueryContext, limit: int) -> Answer:

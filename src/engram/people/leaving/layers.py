@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from engram.decisions.record import ids_by_source
 from engram.history import topics as history
+from engram.history.changes.stored import NOW
 from engram.history.people.resolving import counted_people
 from engram.people.expertise.importance import SURVEYS
 from engram.people.leaving.presence import PRESENCE
@@ -39,7 +40,7 @@ def _captures(store: Store, project: Project) -> Iterator[Table]:
     answers = stored_answers(store, project.id)
     person_of = counted_people(store, project.id) if answers else {}
     answers = [each for each in answers if each.author_id in person_of]
-    now = store.value(f"SELECT max(at) FROM changes WHERE {IN_PROJECT}", (project.id,)) or 0
+    now = store.value(NOW, (project.id,)) or 0
     decisions = ids_by_source(store, project.id, "interview")
     assets = {
         each.id: tuple(

@@ -2,24 +2,28 @@
 
 import posixpath
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from zlib import crc32
 
+from engram.code.build import CODE_TOPIC
 from engram.core.clock import FOREVER
-from engram.history.build import Build, Step
+from engram.history.build import RepositoryBuild, RepositoryStep
 from engram.history.changes.kinds import is_sample
+from engram.history.topics import PAST, TREE
 from engram.people.expertise.importance import SURVEYS
-from engram.sources.git.checkout import Checkout
-from engram.sources.git.markers import fingerprint
-from engram.store.database import Inputs, Store
+from engram.store.database import Changed, Inputs, Store
 
 # Bump when the result would differ; the next build then runs the step again.
 _VERSION = 2
 
 _FILES = f"""
-SELECT places.path, module, blob FROM places JOIN files ON files.id = file_id
+SELECT places.path, module, blob || ' ' || coalesce(stamp, '') FROM places JOIN files ON files.id = file_id
 JOIN code_files ON code_files.repository_id = places.repository_id AND code_files.path = places.path
+LEFT JOIN outlines ON outlines.repository_id = places.repository_id AND outlines.path = places.path
 WHERE places.repository_id = ? AND gone_at = {FOREVER} AND kind = 'code' AND version_id"""
+_FILE_SURVEYS = "SELECT path, distinct_lines, is_table, names FROM file_surveys WHERE repository_id = ? ORDER BY path"
 _SYMBOLS = "SELECT path, short_name, kind, name FROM outlines JOIN symbols ON outline_id = id WHERE repository_id = ?"
 _COMMENTS = """
 SELECT path, code_last - code_first + 1, length(text) FROM outlines JOIN comments ON outline_id = id
@@ -32,8 +36,7 @@ SELECT sha || ' ' || commits, sum(length(quote)) FROM decisions
 JOIN changes ON changes.repository_id = decisions.repository_id AND sha = landed_as
 WHERE decisions.repository_id = ? GROUP BY sha"""
 _DECISION_TOTALS = """
-SELECT repository_id, count(*), sum(length(quote)), count(DISTINCT landed_as) FROM decisions
-WHERE project_id = ? GROUP BY 1"""
+SELECT count(*), sum(length(quote)), count(DISTINCT landed_as) FROM decisions WHERE repository_id = ?"""
 
 # It takes about three words to explain a line of code.
 _CHARACTERS_PER_LINE = 18
@@ -45,43 +48,59 @@ _HARNESS = re.compile(r"(?i)(?:^|[-_/])(?:test|bench|fuzz)[^/]*$")
 _COMPOUND = re.compile(r"[^_]_[^_]|[a-z][A-Z]")
 
 
-def _inputs(build: Build) -> Inputs:
-    """By repository, so that a commit to one does not have all of an organisation's read again."""
-    decided = {number: rest for number, *rest in build.store.rows(_DECISION_TOTALS, (build.project.id,))}
+def _inputs(build: RepositoryBuild) -> Inputs:
     return {
-        str(each.id): (_VERSION, clone.head, fingerprint(clone), build.project.module_depth, decided.get(each.id))
-        for each, clone in build.checkouts
+        "version": _VERSION,
+        "read": build.revision(TREE, PAST, CODE_TOPIC),
+        "decided": build.store.rows(_DECISION_TOTALS, (build.repository.id,)),
     }
 
 
-def _survey(build: Build, changed: set[str]) -> None:
-    for repository, checkout in (pair for pair in build.checkouts if str(pair[0].id) in changed):
-        rows = _measure(build.store, repository.id, checkout)
-        if build.store.replace_rows(
-            "module_surveys", "repository_id", repository.id, rows, ["repository_id", "module"]
-        ):
-            build.store.mark_changed(build.project.id, SURVEYS)
+def _survey(build: RepositoryBuild, _: Changed) -> None:
+    key = ["repository_id", "module"]
+    if build.store.replace_rows("module_surveys", "repository_id", build.repository.id, _measure(build), key):
+        build.mark_changed(SURVEYS)
 
 
-def _measure(store: Store, repository_id: int, checkout: Checkout) -> Iterator[tuple[int, str, int, int, float]]:
-    """For each module: its distinct lines of code, the files elsewhere that use it, and the share that is explained."""
+def _read_files(build: RepositoryBuild, stamps: dict[str, str]) -> None:
+    """Brings `file_surveys` up to date. A file's stamp begins with its blob."""
     from engram.code.names import code_lines, names_in
 
+    store, owner = build.store, build.repository.id
+    known = dict(store.rows("SELECT path, stamp FROM file_surveys WHERE repository_id = ?", (owner,)))
+    outdated = [(owner, path) for path, stamp in known.items() if stamps.get(path) != stamp]
+    store.execute_many("DELETE FROM file_surveys WHERE repository_id = ? AND path = ?", outdated)
+    unread = {path: stamp.split()[0] for path, stamp in stamps.items() if known.get(path) != stamp}
+    for path, lines in code_lines(store, owner, build.checkout, unread):
+        distinct = {line.strip(b"()[]{};, \t\r") for line in lines} - {b""}
+        is_table = 2 * sum(map(bool, map(_NAME.search, distinct))) < len(distinct)
+        names = array("I", sorted(map(_hash, names_in(b"\n".join(lines)))))
+        row = (owner, path, stamps[path], len(distinct), is_table, names)
+        store.execute("INSERT INTO file_surveys VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def _hash(name: str) -> int:
+    return crc32(name.encode(errors="replace"))
+
+
+def _measure(build: RepositoryBuild) -> Iterator[tuple[int, str, int, int, float]]:
+    """For each module: its distinct lines of code, the files elsewhere that use it, and the share that is explained."""
+    store, repository_id = build.store, build.repository.id
     files = store.rows(_FILES, (repository_id,))
     module_of = {path: module for path, module, _ in files}
-    blobs = {path: blob for path, _, blob in files if not is_sample(path)} or {path: blob for path, _, blob in files}
-    symbols = [row for row in store.rows(_SYMBOLS, (repository_id,)) if row[0] in blobs]
+    product = [row for row in files if not is_sample(row[0])] or files
+    stamps = {path: f"{stamp} {_VERSION}" for path, _, stamp in product}
+    _read_files(build, stamps)
+    symbols = [row for row in store.rows(_SYMBOLS, (repository_id,)) if row[0] in stamps]
     homes = _homes(symbols)
     sizes: dict[str, int] = {}
     tables: set[str] = set()
     users: dict[str, set[str]] = defaultdict(set)
-    for path, lines in code_lines(store, repository_id, checkout, blobs):
-        distinct = {line.strip(b"()[]{};, \t\r") for line in lines} - {b""}
-        sizes[path] = len(distinct)
-        if 2 * sum(map(bool, map(_NAME.search, distinct))) < len(distinct):
+    for path, size, is_table, packed in store.connection.execute(_FILE_SURVEYS, (repository_id,)):
+        sizes[path], names = size, set(array("I", packed))
+        if is_table:
             tables.add(path)
-        names = names_in(b"\n".join(lines))
-        for name in names & homes.keys():
+        for name in homes.keys() & names:
             for home, qualifiers in homes[name]:
                 if home != path and (not qualifiers or not names.isdisjoint(qualifiers)):
                     users[home].add(path)
@@ -101,8 +120,8 @@ def _measure(store: Store, repository_id: int, checkout: Checkout) -> Iterator[t
         yield repository_id, module, size, len(outside), round(share, 2)
 
 
-def _homes(symbols: list[tuple[str, str, str, str]]) -> dict[str, list[tuple[str, tuple[str, ...]]]]:
-    """The files that define each top-level name, with the words of which a user must also have one.
+def _homes(symbols: list[tuple[str, str, str, str]]) -> dict[int, list[tuple[str, tuple[int, ...]]]]:
+    """The files that define each top-level name, with the words of which a user must also have one. All are hashed.
 
     A name such as `parse` could be anyone's, so it counts only beside the name of its file or, in Go, its folder.
     """
@@ -118,7 +137,9 @@ def _homes(symbols: list[tuple[str, str, str, str]]) -> dict[str, list[tuple[str
         return (stem, posixpath.basename(folder)) if path.endswith(".go") else (stem,)
 
     return {
-        name: [(path, qualifiers(name, path)) for path in paths] for name, paths in defining.items() if len(paths) <= 3
+        _hash(name): [(path, tuple(map(_hash, qualifiers(name, path)))) for path in paths]
+        for name, paths in defining.items()
+        if len(paths) <= 3
     }
 
 
@@ -142,4 +163,4 @@ def _explained(store: Store, repository_id: int, sizes: dict[str, int]) -> dict[
     return {path: 1 - (1 - min(1, commented[path] / (size or 1))) * (1 - decided[path]) for path, size in sizes.items()}
 
 
-SURVEY = Step("survey", _survey, _inputs)
+SURVEY = RepositoryStep("survey", _survey, _inputs, fills=("file_surveys", "module_surveys"))

@@ -7,7 +7,7 @@ from engram.history import topics as history
 from engram.history.build import Build, Step
 from engram.history.people.resolving import counted_people
 from engram.sources.git.program import git_text
-from engram.store.database import Store
+from engram.store.database import Changed, Store
 from engram.store.graph.layer import Edges, Layer, Nodes, Table
 from engram.store.projects import Project
 
@@ -20,7 +20,7 @@ _STORED = """
 SELECT name, at, tagger_id FROM release_tags JOIN repositories ON id = repository_id WHERE project_id = ?"""
 
 
-def _read_tags(build: Build, _: set[str]) -> None:
+def _read_tags(build: Build, _: Changed) -> None:
     store, project_id = build.store, build.project.id
     for repository, checkout in build.checkouts:
         tags = _RELEASE.findall(git_text(checkout.folder, "for-each-ref", _FORMAT, "refs/tags"))

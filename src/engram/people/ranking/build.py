@@ -7,7 +7,7 @@ from engram.history import topics
 from engram.history.build import Background, Build, Step
 from engram.people.ranking.layers import WEIGHTS
 from engram.people.ranking.weights import FITTED_TASKS, FIXED_WEIGHTS, checkpoint
-from engram.store.database import Inputs, Store
+from engram.store.database import Changed, Inputs, Store
 from engram.store.projects import IN_PROJECT
 
 # Bump when the features or the fit change; the next build then fits every project again.
@@ -41,7 +41,7 @@ def _inputs(build: Build) -> Inputs:
     }
 
 
-def _start_fit(build: Build, _: set[str]) -> Background | None:
+def _start_fit(build: Build, _: Changed) -> Background | None:
     store, project_id = build.store, build.project.id
     until, sha = _last_checkpoint(build)
 

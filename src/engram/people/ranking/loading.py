@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from engram.core.clock import YEAR
-from engram.history.changes.stored import ChangeRange, activity_by_role, opening_times
+from engram.history.changes.stored import activity_by_role, changes_from, opening_times
 from engram.history.naming import Names
 from engram.people.expertise.layers import wrote
 from engram.people.governance.approvals import approvals
@@ -136,7 +136,7 @@ def stored_training_data(store: Store, project_id: int, until: int) -> ChangeDat
     """The same data as `training_data`, read from SQLite, because a build has no graph yet."""
     latest = store.rows(_STORED_CHANGES, (project_id, until, MOST_CHANGES))
     latest = latest[: changes_to_fit([at for _, at, _, _ in reversed(latest)])]
-    recent = ChangeRange(project_id, min(change for change, *_ in latest))
+    recent = changes_from(project_id, min(change for change, *_ in latest))
     opened = opening_times(store, recent)
     changes = [ChangeRow(change, at, title, opened.get(change, 0), size) for change, at, title, size in latest]
     ids = {change.id for change in changes}
@@ -146,13 +146,13 @@ def stored_training_data(store: Store, project_id: int, until: int) -> ChangeDat
         for person, change, at in rows
         if change in ids
     ]
-    acts += [(each.change, "APPROVED", each.person, each.at) for each in approvals(store, project_id) if not each.own]
+    acts += [(each.change, "APPROVED", each.person, each.at) for each in approvals(store, recent) if not each.own]
     names = Names(store, project_id)
     places = [
         FileLocation(file, names.path_id(repository, path), names.path_id(repository, module), *span)
         for repository, file, path, module, *span in store.rows(_STORED_PLACES, (project_id,))
     ]
-    touches = store.rows(_STORED_TOUCHES, (project_id, recent.first, LEAST_TOUCH))
+    touches = store.rows(_STORED_TOUCHES, (project_id, recent["first"], LEAST_TOUCH))
     lines = [(person, file, history) for person, file, _, _, history in wrote(store, project_id)]
     return ChangeData(RawRows(changes, acts, touches, places, lines))
 

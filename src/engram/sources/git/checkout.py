@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from engram.core.errors import BadInput
@@ -52,15 +52,13 @@ class Checkout:
         listed = self.git_folder / "shallow"
         return set(listed.read_text().split()) if listed.is_file() else set()
 
-    def tree(self) -> dict[str, tuple[str, int]]:
+    def tree(self) -> Mapping[str, tuple[str, int]]:
         """Each file of the newest commit, with its blob id and mode. Submodules are not files."""
-        files = {}
-        for entry in git(self.folder, "ls-tree", "-r", "-z", "--full-tree", self.head).split(b"\0")[:-1]:
-            details, _, path = entry.partition(b"\t")
-            mode, kind, blob = details.split()
-            if kind == b"blob":
-                files[decode(path)] = (blob.decode(), int(mode, 8))
-        return files
+        return _tree(self.folder, self.head)
+
+    def paths_changed_since(self, commit: str) -> set[str]:
+        listed = git(self.folder, "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, self.head)
+        return set(map(decode, listed.split(b"\0")[:-1]))
 
     def read_blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """The contents of blobs named by id or as `REVISION:PATH`; None for those that are missing or damaged."""
@@ -107,6 +105,18 @@ class Checkout:
         """The files at the top that say how history is read, as the newest commit has them. A missing one is empty."""
         contents = self.read_blobs([f"{self.head}:{name}" for name in _SETTING_FILES])
         return {name: decode_file(content or b"") for name, content in zip(_SETTING_FILES, contents, strict=True)}
+
+
+@lru_cache(maxsize=1)
+def _tree(folder: Path, commit: str) -> dict[str, tuple[str, int]]:
+    """Several steps of a build ask for it."""
+    files = {}
+    for entry in git(folder, "ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
+        details, _, path = entry.partition(b"\t")
+        mode, kind, blob = details.split()
+        if kind == b"blob":
+            files[decode(path)] = (blob.decode(), int(mode, 8))
+    return files
 
 
 def lines_of(ids: Sequence[str]) -> bytes:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import batched, chain
 from typing import NamedTuple
@@ -18,6 +19,7 @@ MOVED, UNCHANGED = "V", "U"
 _SUBMODULE_MODE = "160000"
 _FORMAT = "%H%x00%an%x00%ae%x00%ct%x00%B"
 _BATCH = 1500
+_MOST_TO_READ_AHEAD = 20_000
 
 
 class Commit(NamedTuple):
@@ -28,6 +30,22 @@ class Commit(NamedTuple):
     message: str
     # (what happened, path, former path or ""). A merge commit lists none.
     files: list[tuple[str, str, str]]
+
+
+class History(NamedTuple):
+    """All of a repository's commits, read ahead of its turn in a build."""
+
+    ancestry: dict[str, str]
+    # Oldest first.
+    commits: list[Commit]
+
+
+def read_history(checkout: Checkout) -> History | None:
+    """None for a history that is too long to hold in memory, or that git refuses to list."""
+    with suppress(GitError):
+        if len(ancestry := read_ancestry(checkout)) <= _MOST_TO_READ_AHEAD:
+            return History(ancestry, list(chain.from_iterable(read_commits(checkout, list(reversed(ancestry))))))
+    return None
 
 
 def read_ancestry(checkout: Checkout) -> dict[str, str]:

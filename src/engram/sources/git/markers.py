@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from engram.core.text import decode, decode_file
@@ -76,6 +76,10 @@ def _own_attributes(checkout: Checkout) -> str:
     default = f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/attributes"
     files = [[default, *checkout.setting("core.attributesfile")][-1], str(checkout.git_folder / "info" / "attributes")]
     return "\n".join(_read_file(checkout, each) for each in files)
+
+
+def attribute_blobs(tree: Mapping[str, tuple[str, int]]) -> list[str]:
+    return [blob for path, (blob, _) in tree.items() if path.endswith("/.gitattributes") or path == ".gitattributes"]
 
 
 def declared_origins(checkout: Checkout, attribute_blobs: Sequence[str], paths: Collection[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol
@@ -35,6 +35,10 @@ class Refused(EngramError):
 
     def __init__(self, command: str, reason: object) -> None:
         super().__init__(f"the graph engine refused {command}: {reason}")
+
+
+class NeedsWholeGraph(Exception):
+    """A question that began on a part of a project's graph has led out of that part."""
 
 
 class Connection(Protocol):
@@ -83,13 +87,20 @@ def query_seconds() -> float:
 class Graph:
     """Queries are fixed text with parameters, and return values rather than whole nodes."""
 
-    def __init__(self, connection: Connection, key: str, version: str = "") -> None:
+    def __init__(self, connection: Connection, key: str, version: str = "", *, only: Collection[str] = ()) -> None:
         self.connection = connection
         self.key = key
         # Differs whenever the content does. Only a project's graph has one, and only then may there be a memo.
         self.version = version
+        # The names of its repositories, where it has only some of the project's.
+        self._only = only
         self.query_cache: QueryCache | None = None
         self._timeout = max(1, round(query_seconds() * 1000))
+
+    def require(self, repository: str | None = None) -> None:
+        """Call it before asking about a repository that no query has named, or with None about all of them."""
+        if self._only and repository not in self._only:
+            raise NeedsWholeGraph
 
     def read(self, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
         ask = partial(self._query, "GRAPH.RO_QUERY", query, parameters, self._timeout)

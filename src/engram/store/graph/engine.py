@@ -2,6 +2,7 @@
 
 import errno
 import importlib.util
+import mmap
 import os
 import re
 import select
@@ -104,7 +105,8 @@ def _stopped() -> EngineStopped:
 class Engine:
     """Starts at construction and loads in the background; `connect` waits for it."""
 
-    def __init__(self, dump: bytes | memoryview | None = None) -> None:
+    def __init__(self, dump: Path | None = None) -> None:
+        """`dump` is a file that begins with one. It is only read."""
         server, module = binaries()
         self._folder = _private_folder()
         self._socket = self._folder / "socket"
@@ -129,9 +131,9 @@ class Engine:
                 env={**os.environ, "OMP_WAIT_POLICY": "passive"},
             )
             on_failure.callback(self.close)
-            # Written only now, so that there is never a copy of the graph without a watchdog to remove it.
             if dump is not None:
-                (self._folder / "dump.rdb").write_bytes(dump)
+                # Saving replaces the link, and not the file behind it.
+                (self._folder / "dump.rdb").symlink_to(dump.absolute())
             assert self._watchdog.stdin
             os.write(self._watchdog.stdin.fileno(), b"start\n")
             on_failure.pop_all()
@@ -156,13 +158,16 @@ class Engine:
         poller.register(output, select.POLLHUP)
         return not any(events & select.POLLHUP for _, events in poller.poll(0))
 
-    def dump(self) -> bytes:
+    def dump(self) -> memoryview:
         """Everything the engine holds, in the form that a new engine can start from."""
         try:
             self.connect().call("SAVE")
         except Refused:
             raise OSError(errno.EIO, "the engine could not write its dump", str(self._folder)) from None
-        return (self._folder / "dump.rdb").read_bytes()
+        written = self._folder / "dump.rdb"
+        with written.open("rb") as file:
+            written.unlink()
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
     def close(self) -> None:
         if self._client is not None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from engram.store.database import Store
 from engram.store.graph.client import Graph
-from engram.store.projects import Project
+from engram.store.projects import Project, Repository
 
 # Values are None, bool, int, float, str, or tuples of those. None leaves the property out.
 type Rows = Sequence[tuple[Any, ...]]
@@ -50,20 +50,22 @@ class Layer:
     tables: Callable[[Store, Project], Iterable[Table]]
     # Raise it when `tables` changes, so that cached graphs are projected again.
     version: int = 1
+    # For a layer that most writes to `topics` leave as it is: a value that differs whenever its rows could.
+    stamp: Callable[[Store, Project], str] | None = None
 
 
 @dataclass(frozen=True)
 class SlicedLayer:
     """A large layer that mostly grows. After a write to `topics`, only slices with a new stamp are read again.
 
-    A node, and all the edges of one type between two nodes, belong to one slice.
+    A slice belongs to one repository. A node, and all the edges of one type between two nodes, belong to one slice.
     """
 
     name: str
     topics: tuple[str, ...]
-    # Each slice's key, and a stamp that differs whenever its rows could.
-    slices: Callable[[Store, Project], Mapping[int, str]]
-    tables: Callable[[Store, Project, int], Iterable[Table]]
+    # The key of each of a repository's slices, and a stamp that differs whenever its rows could.
+    slices: Callable[[Store, Repository], Mapping[int, str]]
+    tables: Callable[[Store, Repository, int], Iterable[Table]]
     version: int = 1
 
 
@@ -89,6 +91,8 @@ class Derivation:
     version: int = 1
     # Gives the result of `run` at less cost, after a small patch.
     refresh: Callable[[Graph, int, GraphDelta], None] | None = None
+    # A label, and a property that `run` gives its nodes. A graph of only some repositories gets a copy of the values.
+    shared: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)

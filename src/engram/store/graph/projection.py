@@ -10,9 +10,9 @@ from engram.core.version import __version__
 from engram.store.database import Store
 from engram.store.graph import bulk
 from engram.store.graph.client import Graph
-from engram.store.graph.layer import Edges, GraphDelta, GraphSpec, Layer, Nodes, Rows, Table
+from engram.store.graph.layer import Edges, GraphDelta, GraphSpec, Layer, Nodes, Rows, SlicedLayer, Table
 from engram.store.graph.row_cache import RowCache, Slice, SliceKey
-from engram.store.projects import Project, project_with_id
+from engram.store.projects import Project, Repository, project_with_id, repositories
 
 if TYPE_CHECKING:
     from engram.core.workers import Workers
@@ -45,7 +45,11 @@ def format_of(spec: GraphSpec) -> str:
 
 def current_stamps(store: Store, project: Project, spec: GraphSpec) -> dict[str, str]:
     revisions = store.revisions(project.id)
-    return {layer.name: " ".join(revisions.get(topic, "0") for topic in layer.topics) for layer in spec.layers}
+    return {layer.name: _stamp_of(layer, revisions) for layer in spec.layers}
+
+
+def _stamp_of(layer: Layer | SlicedLayer, revisions: dict[str, str]) -> str:
+    return " ".join(revisions.get(topic, "0") for topic in layer.topics)
 
 
 class Update(NamedTuple):
@@ -61,21 +65,19 @@ def plan_update(
 ) -> Update:
     from engram.core.workers import Job, Workers
 
-    workers = workers or Workers()
+    workers = Workers() if workers is None else workers
     with store.reading():
         project = project_with_id(store, project.id)
         stamps = current_stamps(store, project, spec)
-        read = partial(workers.submit, _read_slice, store, store.revisions(project.id), project)
+        members, read = repositories(store, project.id), partial(workers.submit, _read_slice, store, stamps, project)
         found: dict[SliceKey, Slice | Job[Slice]] = {}
         for layer in spec.layers:
             if row_cache.stamps.get(layer.name) == stamps[layer.name]:
                 found |= {key: each for key, each in row_cache.slices.items() if key[0] == layer.name}
-            elif isinstance(layer, Layer):
-                found[layer.name, 0] = read("", layer.tables)
-            else:
-                for key, stamp in layer.slices(store, project).items():
-                    known = row_cache.slices.get((layer.name, key))
-                    found[layer.name, key] = known if known and known.stamp == stamp else read(stamp, layer.tables, key)
+                continue
+            for key, stamp, arguments in _slices(layer, store, project, members):
+                known = row_cache.slices.get(key)
+                found[key] = known if known and stamp and known.stamp == stamp else read(layer, stamp, *arguments)
         for each in found.values():
             if isinstance(each, Job):
                 each.take_over()
@@ -84,19 +86,27 @@ def plan_update(
     return Update(updated, _differences(row_cache, updated))
 
 
+def _slices(
+    layer: Layer | SlicedLayer, store: Store, project: Project, members: list[Repository]
+) -> Iterator[tuple[SliceKey, str, tuple[Any, ...]]]:
+    """Each with its stamp, if it has one, and what the layer's `tables` takes after the store."""
+    if isinstance(layer, Layer):
+        yield (layer.name, 0, 0), layer.stamp(store, project) if layer.stamp else "", (project,)
+        return
+    for repository in members:
+        for key, stamp in layer.slices(store, repository).items():
+            # With a second repository, every name gets a prefix.
+            yield (layer.name, repository.id, key), f"{len(members) > 1:d} {stamp}", (repository, key)
+
+
 def _read_slice(
-    store: Store,
-    revisions: dict[str, str],
-    project: Project,
-    stamp: str,
-    tables: Callable[..., Iterable[Table]],
-    *key: int,
+    store: Store, stamps: dict[str, str], project: Project, layer: Layer | SlicedLayer, stamp: str, *arguments: Any
 ) -> Slice:
     with store.reading():
-        if store.revisions(project.id) != revisions:
+        if _stamp_of(layer, store.revisions(project.id)) != stamps[layer.name]:
             # Only a worker can see another state of the store, and its failure leaves the slice to the caller.
             raise LookupError("the store has changed")
-        return Slice.of(stamp, tables(store, project, *key))
+        return Slice.of(stamp, layer.tables(store, *arguments))
 
 
 def patch_graph(graph: Graph, differences: list[Difference], spec: GraphSpec) -> None:
@@ -121,22 +131,27 @@ def patch_graph(graph: Graph, differences: list[Difference], spec: GraphSpec) ->
 
 
 def fill_graph(empty: Graph, row_cache: RowCache, spec: GraphSpec) -> None:
+    load_graph(empty, row_cache.tables())
+    now = _now(empty)
+    for derivation in spec.derivations:
+        derivation.run(empty, now)
+
+
+def load_graph(empty: Graph, tables: Iterable[Table]) -> None:
+    """With its indexes, and without derivations."""
     indexed: dict[str, tuple[str, ...]] = {}
 
-    def tables() -> Iterator[Table]:
-        for table in row_cache.tables():
+    def noted() -> Iterator[Table]:
+        for table in tables:
             if isinstance(table, Nodes):
                 indexed[table.label] = table.indexed
             yield table
 
-    bulk.load(empty, tables())
+    bulk.load(empty, noted())
     for label, names in indexed.items():
         empty.write(f"CREATE INDEX FOR (n:{label}) ON ({', '.join(f'n.{name}' for name in ('id', *names))})")
     while empty.read(_INDEXES_UNDER_CONSTRUCTION):
         time.sleep(0.003)
-    now = _now(empty)
-    for derivation in spec.derivations:
-        derivation.run(empty, now)
 
 
 def _now(graph: Graph) -> int:

@@ -17,14 +17,8 @@ from engram.store.database import Store
 from engram.store.graph.client import LONGEST_WRITE_SECONDS, EngineStopped, Graph, Refused, query_seconds
 from engram.store.graph.layer import GraphSpec
 from engram.store.graph.projection import current_stamps, fill_graph, format_of, patch_graph, plan_update
-from engram.store.graph.row_cache import (
-    RowCache,
-    Snapshot,
-    discard_snapshots,
-    read_snapshot,
-    snapshot_path,
-    write_snapshot,
-)
+from engram.store.graph.row_cache import RowCache
+from engram.store.graph.snapshot import Snapshot, discard_snapshots, read_snapshot, snapshot_path, write_snapshot
 from engram.store.projects import Project
 
 _USES_TLS = {"redis": False, "falkor": False, "falkordb": False, "rediss": True, "falkors": True, "falkordbs": True}
@@ -285,7 +279,7 @@ class SharedGraph:
                     self.check_writer()
                     aside.command("RENAME", aside.key, self._graph.key)
             with suppress(OSError):
-                write_snapshot(path, Snapshot(self._format, b"", row_cache.pack()))
+                write_snapshot(path, Snapshot(b"", row_cache.pack(), b"", self._format))
             return signed
 
     def _taken(self) -> BadInput:
@@ -297,4 +291,4 @@ class SharedGraph:
 
 def _read_row_cache(path: Path, graph_format: str) -> RowCache:
     cached = read_snapshot(path)
-    return RowCache.unpack(cached.row_cache) if cached and cached.format == graph_format else RowCache()
+    return RowCache.unpack(cached.content.row_cache) if cached and cached.content.format == graph_format else RowCache()
