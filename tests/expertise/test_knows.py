@@ -47,7 +47,9 @@ def test_knows_agrees_with_plain_git_log(engram, repository, as_of):
     expected = scores_from_git_log(repository, until)
 
     stored = {
-        (row["person"], row["module"].split(":")[1]): row["score"] for row in module_scores(engram.query_context(as_of))
+        (person, module.split(":")[1]): score
+        for module, scores in module_scores(engram.query_context(as_of)).items()
+        for person, score in scores.items()
     }
     assert stored == pytest.approx(expected, abs=1e-4)
     asked = {

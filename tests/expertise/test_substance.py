@@ -56,7 +56,10 @@ def test_a_split_file_takes_its_history_along(split):
 @pytest.mark.parametrize("as_of", [None, "2023-12-01"])
 def test_modules_are_scored_as_who_scores_them(split, as_of):
     scores = {
-        row["person"]: row["score"] for row in module_scores(split.query_context(as_of)) if "app" in row["module"]
+        person: score
+        for module, scores in module_scores(split.query_context(as_of)).items()
+        if "app" in module
+        for person, score in scores.items()
     }
     assert scores == pytest.approx(by_person(split.who("src/app.py", as_of=as_of), "score"), abs=1e-4)
 

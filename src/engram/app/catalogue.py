@@ -98,6 +98,8 @@ class Tool:
     # Whether it is a command and an MCP tool. Unlisted tools are called by other tools, also on a team server.
     listed: bool
     narrowing: Narrowing | None
+    # Whether the owner's private rows are added to its answer.
+    joins_private: bool
 
     @property
     def name(self) -> str:
@@ -129,15 +131,19 @@ class Tool:
         return {each.name: _parameter(each, helps.get(each.name, "")) for each in declared}
 
     def call(self, session: Session, arguments: dict[str, Any]) -> Answer:
-        """Call it with keyword arguments from outside, rejecting unknown and missing ones."""
+        """Call it with keyword arguments from outside."""
+        self.check(arguments)
+        answer: Answer = getattr(session, self.name)(**arguments)
+        return answer
+
+    def check(self, arguments: dict[str, Any]) -> None:
+        """Rejects unknown and missing ones."""
         if unknown := [name for name in arguments if name not in self.parameters]:
             known = listing(list(self.parameters)) or "none"
             raise BadInput(f"{self.command} has no argument '{shorten(unknown[0], 40)}': it takes {known}")
         for name, parameter in self.parameters.items():
             if parameter.default is REQUIRED and name not in arguments:
                 raise BadInput(f"{self.command} needs the argument {name}")
-        answer: Answer = getattr(session, self.name)(**arguments)
-        return answer
 
 
 def tool[S: Session, **P](
@@ -160,7 +166,7 @@ def tool[S: Session, **P](
 
     def declare(function: Callable[Concatenate[S, P], Answer]) -> Callable[Concatenate[S, P], Answer]:
         words = command or function.__name__.replace("_", "-")
-        declared = Tool(function, words, effect, columns, private, local, graph, listed, narrowing)
+        declared = Tool(function, words, effect, columns, private, local, graph, listed, narrowing, bool(private_join))
 
         @functools.wraps(function)
         def checked(session: S, /, *args: P.args, **kwargs: P.kwargs) -> Answer:

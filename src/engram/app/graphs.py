@@ -11,8 +11,9 @@ from engram.store.database import Store
 from engram.store.projects import Project, Repository
 
 if TYPE_CHECKING:
+    from engram.core.caching import ResultCache
     from engram.core.workers import Workers
-    from engram.store.graph.client import Graph, QueryCache
+    from engram.store.graph.client import Graph
     from engram.store.graph.layer import GraphSpec
     from engram.store.graph.live import LiveGraph
     from engram.store.graph.server import ServerConnection, SharedGraph
@@ -44,7 +45,7 @@ class Graphs:
         self._lock = threading.Lock()
         self._call = _CallState()
         # Set by a long-running server, to answer repeated queries without the engine.
-        self.query_cache: QueryCache | None = None
+        self.query_cache: ResultCache | None = None
 
     @cached_property
     def server(self) -> "ServerConnection | None":

@@ -273,6 +273,8 @@ class LeavingTools(Session):
     def _about_people(
         self, spellings: list[str], as_of: str | None, ask: Callable[["QueryContext", list[Row]], Answer]
     ) -> Answer:
+        # The heirs are needed last, but their imports can overlap with the start of the engine.
+        import engram.people.ranking.heirs  # noqa: F401
         from engram.people.leaving.loss import find_leavers
 
         ctx = self.query_context(as_of)

@@ -20,8 +20,9 @@ PEOPLE_STEP = "people"
 _FORK_PULLS = """
 SELECT changes.fork_owner, min(signature_id)
 FROM repositories
-JOIN changes ON changes.repository_id = repositories.id
-JOIN participation ON participation.repository_id = repositories.id AND change_id = changes.id AND role = 'AUTHORED'
+CROSS JOIN changes INDEXED BY changes_from_forks ON changes.repository_id = repositories.id
+CROSS JOIN participation ON participation.repository_id = repositories.id AND change_id = changes.id
+    AND role = 'AUTHORED'
 WHERE project_id = ? AND fork_owner != ''
 GROUP BY changes.id HAVING count(*) = 1"""
 

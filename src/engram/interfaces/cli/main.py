@@ -25,6 +25,7 @@ from engram.interfaces.cli.output import ProgressLine, exit_status, print_error,
 from engram.sources.git.checkout import find_checkout
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # The tools whose commands do more than print a table, with the `Command` fields that they set.
 _OVERRIDES: dict[str, dict[str, Any]] = {
     "build": {"run": repeating.build, "add_arguments": repeating.build_arguments},
@@ -46,6 +47,8 @@ _OVERRIDES: dict[str, dict[str, Any]] = {
 def main(arguments: Sequence[str] | None = None) -> int:
     # Skip the garbage collection at exit, which would add 10% to a short command.
     atexit.register(gc.freeze)
+    # Rows are many small objects without cycles, which Python would by default scan again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -27,7 +27,7 @@ def create_app(engram: Engram, policy: Policy) -> ASGIApp:
         warming = asyncio.create_task(run_in_threadpool(service.warm_up))
         yield
         await warming
-        service.engram.close()
+        service.close()
 
     # FastAPI's own documentation pages load from another host.
     app = FastAPI(docs_url=None, redoc_url=None, lifespan=lifespan, redirect_slashes=False)

@@ -12,11 +12,12 @@ from engram.api import Engram
 from engram.app.catalogue import Tool, tools_of
 from engram.app.graphs import NOT_STORED
 from engram.core.answer import Answer
+from engram.core.caching import ResultCache
 from engram.core.errors import BadInput, EngramError
 from engram.interfaces.web.aliases import AliasCache, Aliases
+from engram.interfaces.web.answers import AnswerCache
 from engram.interfaces.web.masking import mask, unmask, without_lookups
 from engram.interfaces.web.security import Policy
-from engram.store.graph.client import QueryCache
 from engram.store.projects import repositories
 
 TOOLS = tools_of(Engram)
@@ -36,13 +37,18 @@ class Service:
         self.engram.quotes_files = policy.serves_code
         self.engram.local_files = False
         self.engram.asks_team_server = False
-        self.engram.graphs.query_cache = QueryCache()
+        self.engram.graphs.query_cache = ResultCache()
+        self._answers = AnswerCache(self.engram.store)
         self._alias_cache = AliasCache()
 
     def warm_up(self) -> None:
         """Start the default project's engine before the first request. Errors surface again on that request."""
         with suppress(HTTPException):
             self.aliases(None)
+
+    def close(self) -> None:
+        self._answers.close()
+        self.engram.close()
 
     def offers(self, name: str) -> bool:
         return name in TOOLS and not self.policy.refusal(TOOLS[name])
@@ -67,7 +73,7 @@ class Service:
             with self.http_errors():
                 plain = unmask(arguments, aliases, anonymous=anonymous, writes=tool.effect != "read")
         with self.http_errors(aliases):
-            answer = tool.call(self.engram.for_project(project), plain)
+            answer = self._answers.call(tool, self.engram.for_project(project), plain)
         return without_lookups(answer, tool.name, str(arguments), aliases) if aliases and anonymous else answer
 
     def aliases(self, project: str | None) -> Aliases:

@@ -98,12 +98,12 @@ RETURN DISTINCT module.id AS id"""
 
 _CACHED_SCORES = """
 MATCH (person:Person)-[knows:KNOWS]->(module:Module)
-WITH module, person, knows.score AS score, knows.last_seen AS last_seen"""
+WITH module, person, knows.score AS score"""
 
-_AS_ROWS = """
-RETURN module.id AS module, person.handle AS person, score, last_seen,
-       coalesce(person.departed_at <= $as_of, false) AS departed
-ORDER BY score DESC, person"""
+# As columns, because rows are several times slower to send and decode.
+_AS_COLUMNS = """
+WITH module, person, score ORDER BY score DESC, person.handle
+RETURN module.id AS module, collect(person.handle) AS people, collect(score) AS scores"""
 
 
 def contributors(ctx: QueryContext, scope: Scope) -> list[Row]:
@@ -131,11 +131,13 @@ def _ranked(rows: list[Row], standing: Mapping[int, tuple[int, float]]) -> list[
     return sorted(rows, key=lambda row: (-round(row["score"], 9), row["person"]))
 
 
-def module_scores(ctx: QueryContext) -> list[Row]:
-    """Every `module` id and `person` with a `score`, highest first."""
+def module_scores(ctx: QueryContext) -> dict[str, dict[str, float]]:
+    """By module id and then by handle, highest first."""
     if ctx.is_now:
-        return ctx.rows(_CACHED_SCORES + _AS_ROWS)
-    return ctx.rows(_scores(_LINES_THEN) + _AS_ROWS, **_times(ctx.as_of))
+        rows = ctx.rows(_CACHED_SCORES + _AS_COLUMNS)
+    else:
+        rows = ctx.rows(_scores(_LINES_THEN) + _AS_COLUMNS, **_times(ctx.as_of))
+    return {row["module"]: dict(zip(row["people"], row["scores"], strict=True)) for row in rows}
 
 
 def _times(moment: int) -> Row:

@@ -1,7 +1,5 @@
 """A project at a glance: its size, and who knows its most important modules."""
 
-from collections import defaultdict
-
 from engram.core import clock
 from engram.core.answer import Answer, Node, Row
 from engram.core.text import count
@@ -23,6 +21,7 @@ OPTIONAL MATCH (person)-[named:AUTHORED|APPROVED]->(:Proposal)
 WITH person, count(named) AS proposals
 WHERE outdegree(person, 'AUTHORED', 'REVIEWED', 'COMMENTED', 'APPROVED', 'MERGED') > proposals
 RETURN count(person) AS people"""
+_DEPARTED = "MATCH (person:Person) WHERE person.departed_at <= $as_of RETURN person.handle AS person"
 _MODULES = """
 MATCH (module:Module) WHERE module.valid_from <= $as_of AND $as_of < module.valid_to RETURN count(module) AS modules"""
 _FILES = """
@@ -47,10 +46,7 @@ def overview(ctx: QueryContext, limit: int) -> Answer:
     note_limits(ctx)
     if not totals["changes"]:
         return ctx.no_evidence(f"{ctx.project} had no changes by {clock.day(ctx.as_of)}.", totals)
-    knowers: dict[str, list[str]] = defaultdict(list)
-    for row in module_scores(ctx):
-        if not row["departed"]:
-            knowers[row["module"]].append(row["person"])
+    scores, departed = module_scores(ctx), {row["person"] for row in ctx.rows(_DEPARTED)}
     modules = modules_by_importance(ctx)
     # Code comes first, unless the project is mostly something else, such as documents.
     if sum(module["kind"] == CODE for module in modules[: 10 * limit]) >= min(len(modules), 10 * limit) / 10:
@@ -60,7 +56,7 @@ def overview(ctx: QueryContext, limit: int) -> Answer:
             "module": each["name"],
             "kind": each["kind"],
             "importance": each["importance"],
-            "knowers": knowers[each["id"]][:3],
+            "knowers": [person for person in scores.get(each["id"], ()) if person not in departed][:3],
         }
         for each in modules[:limit]
     ]

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from engram.core.answer import Row
 from engram.core.clock import DAY, YEAR
 from engram.core.text import count
 from engram.history.naming import path_id, shown_path
+from engram.history.windows import THESE_CHANGES
 from engram.people.leaving.stored_answers import DUTY
 from engram.store.graph.context import QueryContext
 
@@ -50,8 +51,15 @@ TRIAGE = DutyKind(
 )  # fmt: skip
 
 _RECENT = f"$as_of - {2 * YEAR} < change.at AND change.at <= $as_of"
-_CHANGES = f"""
-MATCH (change:Change) WHERE {_RECENT} WITH change
+_ALL_RECENT = f"""
+MATCH (change:Change) WHERE {_RECENT} WITH change ORDER BY change.at DESC, change.id DESC
+RETURN change.repository AS repository, collect(change.id) AS ids,
+       collect(CASE WHEN change.title CONTAINS '.' THEN change.id END) AS dotted"""
+_PATHS = "MATCH (file:File) RETURN collect(file.id) AS ids, collect(file.path) AS paths"
+_TOUCHING = f"""
+UNWIND $files AS id MATCH (file:File {{id: id}}) WITH file MATCH (file)<-[:TOUCHES]-(change) WHERE {_RECENT}
+RETURN collect(DISTINCT change.id) AS ids"""
+_CHANGES = f"""{THESE_CHANGES}
 MATCH (change)<-[act:AUTHORED|REVIEWED|APPROVED|MERGED]-(person) WHERE act.at <= $as_of
 WITH change, collect(CASE type(act) WHEN 'AUTHORED' THEN person.handle END) AS authors,
      collect(CASE WHEN type(act) = 'AUTHORED' AND act.share IS NULL THEN person.handle END) AS main,
@@ -61,8 +69,7 @@ RETURN change.id AS id, change.repository AS repository, change.title AS title, 
        authors, main, reviewers
 ORDER BY at DESC, id DESC"""
 # A query of its own, since an OPTIONAL MATCH is run anew for each change.
-_FILES = f"""
-MATCH (change:Change) WHERE {_RECENT} WITH change
+_FILES = f"""{THESE_CHANGES}
 MATCH (change)-[:TOUCHES]->(file)
 RETURN change.id AS id, collect(CASE file.kind WHEN 'code' THEN file.path END)[..10] AS code,
        collect(CASE WHEN file.kind <> 'code' THEN file.path END)[..10] AS other,
@@ -98,6 +105,8 @@ _UPDATE = re.compile(r"(?i)\b(?:bump|up(?:dat|grad)\w+|deps|dependenc\w+|(?:un)?
 _AREA_LABEL = re.compile(r"(?i)(?:(?:area|component) ?[/:] ?|A-)(.+)")
 # An area with less than this share of the code's importance has no reviewing duty of its own.
 _SMALLEST_AREA = 0.1
+# Reviewing is judged by this many of a repository's changes. The rarer duties are looked for in all of them.
+_LATEST_CHANGES = 1000
 
 
 class _Act(NamedTuple):
@@ -134,13 +143,16 @@ def find_duties(ctx: QueryContext, weights: Mapping[str, float]) -> list[Duty]:
     areas = _areas(weights)
     acts: dict[tuple[DutyKind, str, str], list[_Act]] = defaultdict(list)
     releases: dict[tuple[str, int], _Act] = {}
-    files = {row["id"]: row for row in ctx.rows(_FILES)}
-    for change in ctx.rows(_CHANGES):
+    recent = {row["repository"]: row for row in ctx.rows(_ALL_RECENT)}
+    latest = {change for row in recent.values() for change in row["ids"][:_LATEST_CHANGES]}
+    chosen = sorted(latest | _may_be_upkeep(ctx, recent.values()))
+    files = {row["id"]: row for row in ctx.rows(_FILES, changes=chosen)}
+    for change in ctx.rows(_CHANGES, changes=chosen):
         for kind, area, act in _acts_in(change | files.get(change["id"], _NO_FILES), areas):
             if act.people and kind is RELEASING:
                 # A release may take several changes, or release several packages.
                 releases.setdefault((change["repository"], change["at"] // DAY), act)
-            elif act.people:
+            elif act.people and (kind is not REVIEWING or change["id"] in latest):
                 acts[kind, change["repository"], area].append(act)
     titled = {(name, day + near) for name, day in releases for near in range(-_SAME_RELEASE, _SAME_RELEASE + 1)}
     for tag in ctx.rows(_TAGS):
@@ -152,11 +164,14 @@ def find_duties(ctx: QueryContext, weights: Mapping[str, float]) -> list[Duty]:
         for area in {"", *(found[1] for label in issue["labels"] if (found := _AREA_LABEL.fullmatch(label)))}:
             acts[TRIAGE, issue["repository"], area].append(_Act([issue["person"]], issue["url"], []))
     regular = {key: done for key, done in sorted(acts.items()) if len(done) >= key[0].fewest}
-    totals = Counter[DutyKind]()
-    for (kind, *_), done in regular.items():
-        totals[kind] += len(done)
+    sizes: dict[tuple[DutyKind, str, str], float] = {}
+    totals: dict[DutyKind, float] = defaultdict(float)
+    for (kind, repository, area), done in regular.items():
+        scale = max(1, len(recent[repository]["ids"]) / _LATEST_CHANGES) if kind is REVIEWING else 1
+        sizes[kind, repository, area] = len(done) * scale
+        totals[kind] += len(done) * scale
     several = len(ctx.repositories) > 1
-    duties = {key: _duty(*key, done, len(done) / totals[key[0]], several) for key, done in regular.items()}
+    duties = {key: _duty(*key, done, sizes[key] / totals[key[0]], several) for key, done in regular.items()}
     # An area that the same people look after as the whole is no duty of its own.
     for (kind, repository, area), duty in list(duties.items()):
         whole = duties.get((kind, repository, ""))
@@ -164,6 +179,15 @@ def find_duties(ctx: QueryContext, weights: Mapping[str, float]) -> list[Duty]:
             duties[kind, repository, ""] = whole._replace(weight=whole.weight + duty.weight)
             del duties[kind, repository, area]
     return list(duties.values())
+
+
+def _may_be_upkeep(ctx: QueryContext, recent: Collection[Row]) -> set[int]:
+    """The changes that may have a version in their title, or that touch CI or a manifest."""
+    if all(len(row["ids"]) <= _LATEST_CHANGES for row in recent):
+        return set()
+    paths = zip(*ctx.rows(_PATHS)[0].values(), strict=True)
+    files = [file for file, path in paths if CI_PATH.match(path) or _MANIFEST.search(path)]
+    return set(ctx.rows(_TOUCHING, files=files)[0]["ids"]).union(*(row["dotted"] for row in recent))
 
 
 def _areas(weights: Mapping[str, float]) -> set[str]:

@@ -245,14 +245,12 @@ def _code_modules(ctx: QueryContext, presence: Presence) -> list[Asset]:
         row for row in code if not is_sample(row["path"]) and surveys.get(row["id"], {}).get("lines", usual) >= fewest
     ]
     rows = product or code or everything
-    scores: dict[str, dict[str, float]] = defaultdict(dict)
-    for row in module_scores(ctx):
-        scores[row["module"]][row["person"]] = row["score"]
+    scores = module_scores(ctx)
     total, modules = sum(row["importance"] for row in rows), []
     for row in rows:
         weight = row["importance"] / total if total else 1 / len(rows)
         measured = {key: value for key, value in surveys.get(row["id"], {}).items() if key != "module"}
-        known = scores[row["id"]]
+        known = scores.get(row["id"], {})
         modules.append(
             Asset(row["id"], row["name"], row["importance"], weight, known, _holders(known, presence), **measured)
         )

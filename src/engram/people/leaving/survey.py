@@ -1,5 +1,6 @@
 """The build step that measures each module: its real size, how much else uses it, and how much of it is explained."""
 
+import json
 import posixpath
 import re
 from array import array
@@ -30,11 +31,13 @@ SELECT path, code_last - code_first + 1, length(text) FROM outlines JOIN comment
 WHERE repository_id = ?"""
 _SURVIVING = """
 SELECT path, sha, lines FROM surviving_lines JOIN code_commits USING (repository_id, position)
-WHERE repository_id = ?"""
+WHERE repository_id = :id AND +position IN (
+    SELECT position FROM json_each(:commits) CROSS JOIN code_commits ON sha = value AND +repository_id = :id)"""
+_LENGTHS = "SELECT path, sum(lines) FROM surviving_lines WHERE repository_id = ? GROUP BY path"
 _DECIDED = """
 SELECT sha || ' ' || commits, sum(length(quote)) FROM decisions
-JOIN changes ON changes.repository_id = decisions.repository_id AND sha = landed_as
-WHERE decisions.repository_id = ? GROUP BY sha"""
+CROSS JOIN changes ON changes.repository_id = decisions.repository_id AND sha = landed_as
+WHERE decisions.repository_id = ? GROUP BY landed_as"""
 _DECISION_TOTALS = """
 SELECT count(*), sum(length(quote)), count(DISTINCT landed_as) FROM decisions WHERE repository_id = ?"""
 
@@ -148,13 +151,14 @@ def _explained(store: Store, repository_id: int, sizes: dict[str, int]) -> dict[
     commented: dict[str, float] = defaultdict(float)
     for path, lines, characters in store.rows(_COMMENTS, (repository_id,)):
         commented[path] += min(lines, characters / _CHARACTERS_PER_LINE)
-    surviving = store.rows(_SURVIVING, (repository_id,))
-    standing, lengths = Counter[str](), Counter[str]()
+    decisions = store.rows(_DECIDED, (repository_id,))
+    shas = json.dumps([sha for commits, _ in decisions for sha in commits.split()])
+    surviving = store.rows(_SURVIVING, {"id": repository_id, "commits": shas})
+    standing, lengths = Counter[str](), dict(store.rows(_LENGTHS, (repository_id,)))
     for path, sha, lines in surviving:
         standing[sha] += lines * (path in sizes)
-        lengths[path] += lines
     covered: dict[str, float] = {}
-    for commits, characters in store.rows(_DECIDED, (repository_id,)):
+    for commits, characters in decisions:
         lines = sum(standing[sha] for sha in commits.split())
         covered |= dict.fromkeys(commits.split(), min(1.0, characters / _CHARACTERS_PER_LINE / (lines or 1)))
     decided: dict[str, float] = defaultdict(float)

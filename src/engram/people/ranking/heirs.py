@@ -7,7 +7,7 @@ from engram.core import clock
 from engram.core.text import some_of
 from engram.people.ranking.data import WorkPath, folder_of
 from engram.people.ranking.features import WorkItem
-from engram.people.ranking.loading import load_data
+from engram.people.ranking.loading import data_around
 from engram.people.ranking.model import rank
 from engram.people.ranking.reasons import explain_candidate
 from engram.people.ranking.standing import StandingLines, read_wrote
@@ -53,7 +53,7 @@ def likely_heirs(
     """
     if not modules:
         return {}
-    people, data = people_by_id(ctx), load_data(ctx)
+    people, data = people_by_id(ctx), data_around(ctx, [folder_of(each) for each in modules], modules)
     leaving = {person for person, row in people.items() if row["person"] in leavers}
     gone = leaving | {person for person, row in people.items() if row["departed"]}
     known = data.module_parts(ctx.as_of)

@@ -11,8 +11,8 @@ from engram.sources.handles import handles_in
 CHAIR, LEAD = "chair", "lead"
 
 _PREFIXES = {"sigs": "sig", "workinggroups": "wg", "committees": "committee", "usergroups": "ug"}
-_TOP_KEY = re.compile(r"(?m)^(\w+):[ \t]*\n")
-_ANCHOR = re.compile(r"[:-] &\w")
+_TOP_KEY = re.compile(r"\n(\w+):[ \t]*(?=\n)")
+_ANCHOR = re.compile(r" &(?<=[:-] &)\w")
 
 
 class Team(NamedTuple):
@@ -34,7 +34,7 @@ def read_teams(text: str) -> list[Team]:
 
 def _one_group_at_a_time(text: str) -> list[str]:
     """The file is large and has many versions, which differ in one group; cut up, only that one is parsed again."""
-    _, *parts = _TOP_KEY.split(text)
+    _, *parts = _TOP_KEY.split(f"\n{text}")
     pieces = []
     for key, body in zip(parts[::2], parts[1::2], strict=True):
         if key in _PREFIXES and (first := re.search(r"(?m)^ *- ", body)):

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, pairwise, tee
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ class WrittenProposal:
     problems: list[Problem] = field(default_factory=list)
 
 
+@lru_cache(maxsize=1024)
 def status_of(text: str) -> str:
     """The standard word for a status, which may be misspelt, qualified, or still a template's list of choices."""
     words = re.findall(r"[a-z]+", text.lower())

@@ -1,20 +1,16 @@
 """One graph on an engine, and the queries that run on it."""
 
-import marshal
 import os
-import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol
 
 from engram.core import settings
 from engram.core.answer import Row
+from engram.core.caching import ResultCache
 from engram.core.errors import EngramError
-
-_LARGEST = 32 << 20
 
 # Loading and deriving a large graph takes longer than any question may.
 LONGEST_WRITE_SECONDS = 900
@@ -53,32 +49,6 @@ class Connection(Protocol):
     def close(self) -> None: ...
 
 
-class QueryCache:
-    """The least recently used go first. Results are kept packed, so each caller gets rows of its own to change."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[str, bytes] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def rows(self, key: str, read: Callable[[], list[Row]]) -> list[Row]:
-        with self._lock:
-            if packed := self._kept.get(key):
-                self._kept.move_to_end(key)
-        rows: list[Row] = marshal.loads(packed) if packed else read()
-        if not packed:
-            self._keep(key, marshal.dumps(rows))
-        return rows
-
-    def _keep(self, key: str, packed: bytes) -> None:
-        with self._lock:
-            if key not in self._kept:
-                self._kept[key] = packed
-                self._size += len(key) + len(packed)
-            while self._size > _LARGEST:
-                self._size -= sum(map(len, self._kept.popitem(last=False)))
-
-
 def query_seconds() -> float:
     """How long one query of a question may take."""
     return settings.number("query_timeout", 60)
@@ -94,7 +64,7 @@ class Graph:
         self.version = version
         # The names of its repositories, where it has only some of the project's.
         self._only = only
-        self.query_cache: QueryCache | None = None
+        self.query_cache: ResultCache | None = None
         self._timeout = max(1, round(query_seconds() * 1000))
 
     def require(self, repository: str | None = None) -> None:
@@ -105,7 +75,7 @@ class Graph:
     def read(self, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
         ask = partial(self._query, "GRAPH.RO_QUERY", query, parameters, self._timeout)
         return (
-            self.query_cache.rows(f"{self.key} {hash(self.version)} {parameters} {query}", ask)
+            self.query_cache.result(f"{self.key} {hash(self.version)} {parameters} {query}", ask)
             if self.query_cache
             else ask()
         )
@@ -153,7 +123,7 @@ class Graph:
                 "wrong: start it with RESULTSET_SIZE -1"
             )
         columns = [name for _, name in reply[0]]
-        return [dict(zip(columns, map(_value, row), strict=True)) for row in reply[1]]
+        return [dict(zip(columns, _values(row), strict=True)) for row in reply[1]]
 
     def _send(self, command: str, query: str, timeout: int) -> Any:
         allowed = min(timeout, self.connection.timeout_cap)
@@ -188,16 +158,18 @@ def _literal(value: Any) -> str:
     raise TypeError(f"a query cannot take {value!r}")
 
 
-def _value(cell: list[Any]) -> Any:
-    kind, value = cell
-    if kind in (_STRING, _INTEGER, _NULL):
-        return value
+def _values(cells: list[list[Any]]) -> list[Any]:
+    return [value if kind <= _INTEGER else _converted(kind, value) for kind, value in cells]
+
+
+def _converted(kind: int, value: Any) -> Any:
+    """Nulls, strings and integers need none of this."""
     if kind == _DOUBLE:
         return float(value)
     if kind == _BOOLEAN:
         return value == "true"
     if kind == _ARRAY:
-        return [_value(item) for item in value]
+        return _values(value)
     if kind == _MAP:
-        return dict(zip(value[::2], map(_value, value[1::2]), strict=True))
+        return dict(zip(value[::2], _values(value[1::2]), strict=True))
     raise TypeError("a query returned a node, edge or path: return its properties instead")
