@@ -135,6 +135,28 @@ def test_a_running_build_is_left_until_it_ends(engram, repository):
     assert column(engram.who("app.py")) == ["ben", "ada"]
 
 
+def test_an_open_session_takes_over_the_graph_that_another_build_made(engram, repository, monkeypatch):
+    repository.commit("app.py")
+    engram.build([repository])
+    repository.commit("app.py", by=BEN)
+    assert run("build", repository.folder).returncode == 0
+    monkeypatch.delattr("engram.store.graph.live.plan_update")
+    assert column(engram.who("app.py")) == ["ben", "ada"]
+
+
+def test_a_snapshot_that_is_replaced_while_the_engine_starts_is_loaded_again(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    [path] = settings.cache_folder().rglob("*.snapshot")
+    earlier = read_snapshot(path)
+    repository.commit("app.py", by=BEN)
+    engram.build([repository])
+    whole = contents(engram.query_context().graph)
+    # The engine finds the newer file where the older one was checked.
+    engram.graphs.of(engram.current_project())._start_from(earlier)
+    assert contents(engram.query_context().graph) == whole
+
+
 def test_a_killed_engine_is_started_again(engram, repository):
     repository.commit("app.py")
     engram.build([repository])

@@ -92,6 +92,20 @@ def test_a_later_build_equals_a_fresh_one(engram, repository, monkeypatch, name)
         assert differences_from_a_fresh_build(engram, repository) == []
 
 
+def test_what_is_counted_over_a_period_follows_as_changes_grow_too_old(engram, repository):
+    chance, people = random.Random(3), [ADA, BEN, CY, DEE]
+    for _ in range(6):
+        for _ in range(4):
+            author, reviewer = chance.sample(people, 2)
+            day = repository.now.date() + timedelta(days=chance.randrange(90))
+            message = f"{chance.choice(['Fix', 'Add'])} it\n\nReviewed-by: {reviewer}"
+            repository.commit(
+                chance.sample(["a/x.py", "b/x.py", "c/x.py", "d/x.py"], 1), message, by=author, on=str(day)
+            )
+        engram.build([repository], offline=True)
+        assert differences_from_a_fresh_build(engram, repository) == []
+
+
 def test_threads_and_commits_that_arrive_in_any_order(engram, repository):
     chance, threads = random.Random(1), Threads(repository)
     begin(repository)

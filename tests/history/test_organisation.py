@@ -77,6 +77,16 @@ def test_a_repository_is_a_subject_by_its_name(engram, acme):
             engram.why(f"api:limits.py:{lines}")
 
 
+def test_a_path_means_the_repository_that_you_stand_in(engram, acme, monkeypatch):
+    Repository(acme / "cli", "https://github.com/acme/cli").commit("limits.py", by=CY)
+    engram.build([acme], offline=True)
+    assert engram.who("limits.py").totals["near_matches"] == ["api:limits.py", "cli:limits.py"]
+    monkeypatch.chdir(acme / "cli")
+    assert [engram.who(path).totals["path"] for path in ("limits.py", ".", "list.py")] == [
+        "cli:limits.py", "cli:", "web:list.py",
+    ]  # fmt: skip
+
+
 def test_a_merge_is_told_by_its_own_title_and_author(engram, tmp_path):
     api = Repository(tmp_path / "acme/api", "https://code.example.org/acme/api")
     api.commit("main.py")

@@ -9,7 +9,7 @@ import pytest
 from engram.interfaces.web.security import LARGEST_BODY
 from tests.support.command import run
 from tests.support.falkordb import PASSWORD, Server
-from tests.support.repository import ADA
+from tests.support.repository import ADA, BEN
 from tests.support.web import serve_command, serving
 
 TOKEN = {"authorization": "Bearer sesame"}
@@ -137,6 +137,22 @@ def test_the_asgi_entry_point_is_read_only(shop):
             finally:
                 host.terminate()
     assert statuses == [200, 403, 403]
+
+
+def test_a_remembered_answer_follows_the_builds_of_other_processes(engram, repository):
+    repository.commit("app.py")
+    engram.build([repository])
+    with serving(engram) as client:
+
+        def knowers():
+            return {row["person"] for row in client.post("/api/who", json={"path": "app.py:2"}).json()["rows"]}
+
+        repository.commit("app.py", by=BEN)
+        assert knowers() == set()
+        with engram.store.building(engram.current_project().id):
+            assert run("build", repository.folder).returncode == 0
+            assert knowers() == set()
+        assert knowers() == {"ben"}
 
 
 def test_a_remembered_result_does_not_outlive_a_write(client):

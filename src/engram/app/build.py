@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from engram.app.organisation import Choice, Group, find_group, list_again, remember_group, side_by_side
 from engram.app.removal import ERASURE, LAST_ERASURE
-from engram.app.running import Failures, isolated, run_steps, set_unfinished
+from engram.app.running import run_steps, set_unfinished
 from engram.app.session import Session
 from engram.code.build import CODE
 from engram.code.passages import SEARCH
@@ -20,7 +20,7 @@ from engram.core.progress import silent
 from engram.core.text import count, listing
 from engram.core.workers import Workers
 from engram.decisions.build import DECISIONS, DOCS, FINDINGS, LAPSES, LLM_DECISIONS
-from engram.history.build import Build, Options, garbage_collection
+from engram.history.build import Build, Failures, Options, garbage_collection, isolated
 from engram.history.limits import note_limits
 from engram.history.steps import HISTORY, PEOPLE, THREADS
 from engram.memory.build import CONVERSATIONS
@@ -107,7 +107,9 @@ def build(session: Session, named: list[str], options: Options, choice: Choice) 
                 read += part.checkouts
         if not read:
             raise EngramError(f"no repository could be built: {_failures(failed or {})[0]}")
-        run_steps(STEPS[1:], list(builds.values()), failed)
+        for each in builds.values():
+            each.failed = failed
+        run_steps(STEPS[1:], list(builds.values()))
         for each in builds.values():
             set_unfinished(each, False)
         # Still as a running build, so that a server waits for this graph and does not project its own.

@@ -1,32 +1,27 @@
 """Runs the steps of a build that are out of date, and takes new repositories through them side by side."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import product
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import product, starmap
 from pathlib import Path
 from typing import NamedTuple
 
-from engram.core.errors import BadInput
 from engram.core.progress import silent
 from engram.core.workers import Job, Workers
-from engram.history.build import Background, Build, RepositoryBuild, RepositoryStep, Step
+from engram.history.build import Background, Build, RepositoryBuild, RepositoryStep, Step, isolated
 from engram.history.topics import BUILD
 from engram.sources.git.checkout import Checkout
-from engram.sources.git.program import GitError
 from engram.store.database import Changed, Inputs, changed_inputs, record_inputs
 from engram.store.draft import Draft, DraftStore, attached, copy_in, is_empty_for
 from engram.store.projects import Project, Repository
-
-# By source, why it failed. None where a failure is to stop the build.
-type Failures = dict[str, str] | None
 
 # A worker holds its repository's rows in memory. A longer history is read by the build, with the workers' help.
 _MOST_COMMITS_TO_DRAFT = 20_000
 _DRAFTS_PER_WORKER = 8
 
 
-def run_steps(steps: Sequence[Step | RepositoryStep], builds: list[Build], failed: Failures = None) -> None:
+def run_steps(steps: Sequence[Step | RepositoryStep], builds: list[Build]) -> None:
     """Run the steps that are out of date, then collect their background jobs and their reports.
 
     A step's inputs are recorded in the transaction that stores its result, so an interrupted build resumes.
@@ -34,8 +29,8 @@ def run_steps(steps: Sequence[Step | RepositoryStep], builds: list[Build], faile
     started = []
     for step, each in product(steps, builds):
         if isinstance(step, RepositoryStep):
-            _run_repositories(step, each, failed)
-            each.checkouts = [pair for pair in each.checkouts if pair[0].source not in (failed or {})]
+            _run_repositories(step, each)
+            each.drop_failed()
             continue
         inputs = step.inputs(each) if step.inputs else {}
         if background := _run(step, each, inputs):
@@ -49,16 +44,6 @@ def run_steps(steps: Sequence[Step | RepositoryStep], builds: list[Build], faile
     for step, each in product(steps, builds):
         if step.report:
             step.report(each)
-
-
-@contextmanager
-def isolated(source: str, failed: Failures) -> Iterator[None]:
-    try:
-        yield
-    except (GitError, BadInput) as error:
-        if failed is None:
-            raise
-        failed[source] = str(error)
 
 
 def set_unfinished(build: Build, is_unfinished: bool) -> None:
@@ -78,6 +63,7 @@ def _run(step: Step, build: Build, inputs: Inputs) -> Background | None:
     set_unfinished(build, True)
     with build.store.writing():
         background = step.run(build, changed)
+        build.drop_failed()
         if not background:
             # Read again, because a step may write to what it depends on.
             record_inputs(build.store, build.project.id, step.name, step.inputs(build))
@@ -134,9 +120,12 @@ class _Turn(NamedTuple):
         return True
 
 
-def _run_repositories(step: RepositoryStep, build: Build, failed: Failures) -> None:
+def _run_repositories(step: RepositoryStep, build: Build) -> None:
     """The longest histories go first, so that the workers and the build end together."""
-    turns = [_Turn(step, part, step.inputs(part)) for part in (build.of(*pair) for pair in build.checkouts)]
+    turns = []
+    for part in starmap(build.of, build.checkouts):
+        with isolated(part.repository.source, build.failed):
+            turns.append(_Turn(step, part, step.inputs(part)))
     if not (due := [each for each in turns if each.changed()]):
         return
     set_unfinished(build, True)
@@ -146,7 +135,7 @@ def _run_repositories(step: RepositoryStep, build: Build, failed: Failures) -> N
         while waiting and len(ahead) <= _DRAFTS_PER_WORKER * len(build.workers):
             ahead.append(waiting.popleft().offered())
         turn, draft = _next_turn(ahead)
-        with isolated(turn.build.repository.source, failed):
+        with isolated(turn.build.repository.source, build.failed):
             if not (draft and turn.accept(draft)):
                 turn.run()
         if due[1:]:

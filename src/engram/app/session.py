@@ -22,6 +22,7 @@ from engram.store.database import Store
 from engram.store.projects import (
     Project,
     all_projects,
+    has_several,
     project_discussed_in,
     project_held_in,
     project_named,
@@ -200,7 +201,7 @@ class Session:
 
     def project_path(self, text: str) -> str:
         """Convert an absolute path, or one relative to the working folder, to a path in the project."""
-        if not self.local_files or not (located := locate(text)):
+        if not self.local_files or not (located := locate(text, from_root_too=self._may_have_several())):
             return text
         checkout, inside = located
         if self.team_server:
@@ -211,7 +212,14 @@ class Session:
         known = repositories_like(self.store, checkout, project.id)
         if not known:
             return text
-        return f"{known[0].name}:{inside}" if len(repositories(self.store, project.id)) > 1 else inside
+        return f"{known[0].name}:{inside}" if has_several(self.store, project.id) else inside
+
+    def _may_have_several(self) -> bool:
+        """Among several repositories, a path means the one that you stand in if it is there."""
+        if self.team_server:
+            return True
+        project = self.asked_project()
+        return project.id != NOT_STORED and has_several(self.store, project.id)
 
     def _project_hosted_as(self, name: str) -> Project | None:
         """The one project whose repository has this `owner/name` or name on its host."""

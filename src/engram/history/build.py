@@ -7,14 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from engram.core.errors import EngramError
+from engram.core.errors import BadInput, EngramError
 from engram.core.progress import Progress
 from engram.core.workers import Job, Workers
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.commits import History
+from engram.sources.git.program import GitError
 from engram.sources.github.backup import Backup
 from engram.store.database import Changed, Inputs, Store
 from engram.store.projects import Project, Repository
+
+# By source, why it failed. None where a failure is to stop the build.
+type Failures = dict[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Build:
     totals: dict[str, int] = field(default_factory=dict)
     # Raised once the build has finished with what it has.
     failure: EngramError | None = None
+    # Shared by the projects of a run.
+    failed: Failures = None
     # Whether it is one of several repositories that go through a step in turn.
     is_part: bool = False
     # That repository's commits, if a worker has read them while the ones before it had their turn.
@@ -55,6 +61,16 @@ class Build:
         """A value that changes with every write to one of these topics, for use as a step's input."""
         revisions = self.store.revisions(self.project.id)
         return [revisions.get(topic) for topic in topics]
+
+    def for_each(self, run: Callable[[Repository, Checkout], object]) -> None:
+        """Inside a step's transaction. Where a repository may fail alone, what `run` wrote for it is undone."""
+        for repository, checkout in self.checkouts:
+            with isolated(repository.source, self.failed), self.store.attempt():
+                run(repository, checkout)
+        self.drop_failed()
+
+    def drop_failed(self) -> None:
+        self.checkouts = [pair for pair in self.checkouts if pair[0].source not in (self.failed or {})]
 
     def of(self, repository: Repository, checkout: Checkout) -> "RepositoryBuild":
         return RepositoryBuild(self.store, self.project, repository, checkout, self.progress, self.workers)
@@ -107,6 +123,16 @@ class RepositoryStep(NamedTuple):
     # It then sees only that repository's rows in them, and `run` must be a module's own function.
     fills: tuple[str, ...] = ()
     report: Callable[[Build], None] | None = None
+
+
+@contextmanager
+def isolated(source: str, failed: Failures) -> Iterator[None]:
+    try:
+        yield
+    except (GitError, BadInput) as error:
+        if failed is None:
+            raise
+        failed[source] = str(error)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from engram.core import clock
 from engram.core.answer import Row
-from engram.core.text import count
+from engram.core.text import count, some_of
 from engram.sources.git.program import REFETCH
 from engram.store.graph.context import QueryContext
 
@@ -18,12 +18,12 @@ def has_threads(ctx: QueryContext, repository: str) -> bool:
 
 
 def note_limits(ctx: QueryContext) -> None:
+    if shallow := [each["name"] for each in ctx.repositories if each["shallow"]]:
+        ctx.note(
+            f"{some_of(shallow, 3)} {'are shallow clones' if shallow[1:] else 'is a shallow clone'}, so older work is "
+            "missing: run `git fetch --unshallow` there and build again."
+        )
     for repository in ctx.repositories:
-        if repository["shallow"]:
-            ctx.note(
-                f"{repository['name']} is a shallow clone, so older work is missing: "
-                "run `git fetch --unshallow` there and build again."
-            )
         if repository["unread_commits"]:
             ctx.note(
                 f"The clone of {repository['name']} lacks objects for {count(repository['unread_commits'], 'commit')}, "
@@ -32,8 +32,9 @@ def note_limits(ctx: QueryContext) -> None:
         _note_coverage(ctx, repository["name"], repository["threads"])
     bare = [each["name"] for each in ctx.repositories if not each["threads"]["joined"]]
     if len(bare) < len(ctx.repositories):
-        for name in bare:
-            ctx.note(f"{name} is built from git alone: only reviews named in commit messages are counted there.")
+        if bare:
+            these = f"{some_of(bare, 3)} {'are' if bare[1:] else 'is'}"
+            ctx.note(f"{these} built from git alone: only reviews named in commit messages are counted there.")
     elif len(bare) > 1 or ctx.rows(_ANY_REVIEW):
         ctx.note("Built from git alone: only reviews named in commit messages are counted.")
     else:

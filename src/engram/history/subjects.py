@@ -105,17 +105,19 @@ def classify(text: str) -> Subject:
     return FilePath(text) if is_path else BareName(text)
 
 
-def locate(text: str) -> tuple[Checkout, str] | None:
+def locate(text: str, *, from_root_too: bool = False) -> tuple[Checkout, str] | None:
     """For a subject that is absolute or relative to the working folder: its clone, and the subject from that root.
 
-    None for any other text, which is read from the repository's root as it stands.
+    None for any other text, which is read from the repository's root as it stands. That includes a path
+    which is relative to that root, unless `from_root_too`.
     """
     subject, suffix = classify(text), ""
     if isinstance(subject, LineRange | SymbolInFile) and not os.path.lexists(text):
         text, suffix = subject.path, text.strip().removeprefix(subject.path)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib raises on an unknown ~user
     with suppress(OSError):
-        if path.is_absolute() or (not Path(".git").exists() and (os.path.lexists(path) or text.startswith("."))):
+        is_relative = (from_root_too or not Path(".git").exists()) and (os.path.lexists(path) or text.startswith("."))
+        if path.is_absolute() or is_relative:
             path = Path(os.path.abspath(path))  # noqa: PTH100 - keeps symlinks
             folder = next(each for each in (path, *path.parents) if each.is_dir())
             real = folder.resolve() / path.relative_to(folder)

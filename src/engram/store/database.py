@@ -139,6 +139,17 @@ class Store:
             yield
 
     @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A part of a transaction that is undone by itself if it fails with an `EngramError`."""
+        self.execute("SAVEPOINT attempt")
+        try:
+            yield
+        except EngramError:
+            self.execute("ROLLBACK TO attempt")
+            raise
+        self.execute("RELEASE attempt")
+
+    @contextmanager
     def reading(self) -> Iterator[None]:
         """Several reads that see one state of the store, whatever others write meanwhile."""
         with _transaction(self.connection, "BEGIN"):

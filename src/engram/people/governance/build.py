@@ -8,7 +8,9 @@ from engram.history.build import Build, Step
 from engram.history.naming import Names
 from engram.history.topics import HISTORY, THREADS
 from engram.people.governance import FACTS
+from engram.sources.git.checkout import Checkout
 from engram.store.database import Changed, Inputs
+from engram.store.projects import Repository
 
 # Bump when parsing changes; the next build then re-reads every file and post.
 _VERSION = "3"
@@ -54,7 +56,13 @@ def _read_files(build: Build) -> None:
     from engram.people.governance.stored_proposals import stored_proposals
 
     before = stored_proposals(store, project_id)
-    changed = [FactReader(build, *each).read(paths, _VERSION) for each, paths in candidates.items() if paths]
+    changed = []
+
+    def read(repository: Repository, checkout: Checkout) -> None:
+        if paths := candidates[repository, checkout]:
+            changed.append(FactReader(build, repository, checkout).read(paths, _VERSION))
+
+    build.for_each(read)
     if any(changed):
         register_named_people(store, project_id)
         store.mark_changed(project_id, FACTS)

@@ -84,8 +84,8 @@ def update_proposals(build: Build, before: list[Proposal]) -> None:
         return
     build.progress(f"Linking the proposals of {build.project.name}", 0, 0)
     _report_statuses(build, before, proposals)
-    for repository, checkout in build.checkouts:
-        _update_quotes(store, repository.id, checkout, [each for each in proposals if each.exists])
+    existing = [each for each in proposals if each.exists]
+    build.for_each(lambda repository, checkout: _update_quotes(store, repository.id, checkout, existing))
     links = [(project_id, *link) for link in implementations(store, project_id, proposals)]
     if store.replace_rows("implementations", "project_id", project_id, links, ["project_id", "change_id", "proposal"]):
         store.mark_changed(project_id, IMPLEMENTATIONS)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from engram.history import topics as history
-from engram.history.build import Build, Step
+from engram.history.build import Build, Step, isolated
 from engram.history.people.resolving import counted_people
 from engram.sources.git.program import git_text
 from engram.store.database import Changed, Store
@@ -23,7 +23,11 @@ SELECT name, at, tagger_id FROM release_tags JOIN repositories ON id = repositor
 def _read_tags(build: Build, _: Changed) -> None:
     store, project_id = build.store, build.project.id
     for repository, checkout in build.checkouts:
-        tags = _RELEASE.findall(git_text(checkout.folder, "for-each-ref", _FORMAT, "refs/tags"))
+        tags = None
+        with isolated(repository.source, build.failed):
+            tags = _RELEASE.findall(git_text(checkout.folder, "for-each-ref", _FORMAT, "refs/tags"))
+        if tags is None:
+            continue
         taggers = {name: store.value(_SIGNATURE, (project_id, name)) for name in {name for _, name in tags}}
         by_time = {int(at): taggers[name] for at, name in tags if taggers[name]}
         rows = [(repository.id, *each) for each in by_time.items()]
