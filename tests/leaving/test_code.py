@@ -85,6 +85,16 @@ def test_risk_is_about_the_product_and_its_duties(bank):
     }  # fmt: skip
 
 
+def test_rare_duties_are_found_behind_the_changes_that_reviewing_is_judged_by(bank, monkeypatch):
+    def duties():
+        with Engram() as engram:
+            return {row["duty"]: row["evidence"] for row in engram.risk().rows if row["duty"]}
+
+    whole = duties()
+    monkeypatch.setattr("engram.people.leaving.duties._LATEST_CHANGES", 1)
+    assert duties() == {name: evidence for name, evidence in whole.items() if name != "reviewing"} != whole
+
+
 def test_it_asks_only_about_their_own_lines_that_nothing_explains(bank):
     (question,) = code_questions(bank)
     assert question["question"].startswith("You wrote `settle` in pay.py")
