@@ -10,13 +10,15 @@ from benchmarks.scale import generate, path_of
 # 300 gives 500,000 commits.
 _REPOSITORIES = int(os.environ.get("ENGRAM_BENCH_REPOSITORIES", "30"))
 _COMMITS = 1667
+# Each repository has this many people that the one before it lacks, and shares the other 36 with it.
+_NEW_PEOPLE = 5
 _ONE_BY_ONE = 10
 
 
 def measure() -> Iterator[Figure]:
     folder = Path.home() / "acme"
     for number in range(_REPOSITORIES):
-        generate(folder / f"service{number}", _COMMITS)
+        generate(folder / f"service{number}", _COMMITS, number * _NEW_PEOPLE)
     with fresh_home():
         alone = sum(engram("build", "--offline", folder / f"service{each}").seconds for each in range(_ONE_BY_ONE))
     alone *= _REPOSITORIES / _ONE_BY_ONE

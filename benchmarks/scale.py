@@ -22,9 +22,9 @@ def path_of(number: int) -> str:
     return f"area{number // 1000}/part{number // 100 % 10}/unit{number // 10 % 10}/file{number}.py"
 
 
-def generate(folder: Path, commits: int) -> None:
+def generate(folder: Path, commits: int, first_person: int = 0) -> None:
     """Squash merges of one to four neighbouring files, by people who keep to their areas; half name a reviewer."""
-    files, people, chance = commits // 4, commits // 40, random.Random(1)
+    files, people, chance = commits // 4, commits // 40, random.Random(first_person + 1)
     subprocess.run(["git", "init", "-q", "-b", "main", folder], check=True)
     with subprocess.Popen(["git", "-C", folder, "fast-import", "--quiet"], stdin=subprocess.PIPE, text=True) as git:
         assert git.stdin
@@ -33,7 +33,8 @@ def generate(folder: Path, commits: int) -> None:
             newest = number // 4
             first = chance.randint(0, newest) if number % 4 else newest
             touched = {first, *(min(newest, first + chance.randrange(30)) for _ in range(chance.randrange(4)))}
-            author, reviewer = ((first * people // files + int(chance.gauss(0, 8))) % people for _ in range(2))
+            near = first * people // files
+            author, reviewer = (first_person + (near + int(chance.gauss(0, 8))) % people for _ in range(2))
             message = f"{chance.choice(_VERBS)} {chance.choice(_NOUNS)} (#{number + 1})\n"
             if number % 2:
                 message += f"\nReviewed-by: Person No{reviewer} <p{reviewer}@example.org>\n"

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from engram import BadInput
+from engram import BadInput, Engram
 from engram.decisions import build
 from engram.decisions.extraction import finder
 from tests.support.rebuilding import differences_from_a_fresh_build
@@ -224,11 +224,12 @@ def test_a_maintainers_last_word_on_a_refused_pull_request_or_an_issue_is_a_deci
     }
 
 
-def test_a_huge_history_is_read_only_where_it_is_promising(shop, repository, monkeypatch):
+def test_a_huge_history_is_read_only_where_it_is_promising(shop, repository, monkeypatch, home):
     steps = "".join(f"\n- Update the {each} page" for each in ("cart", "login", "help", "search", "index", "home"))
     repository.commit("src/cart.py", f"Update the translations and the screenshots\n{steps}")
     seen, find = [], finder.find_in
     monkeypatch.setattr(finder, "find_in", lambda said, kind: seen.append(said.text[:5]) or find(said, kind))
     monkeypatch.setattr(build, "_MOST_CHARACTERS", 200)
-    assert shop.build([repository], offline=True).totals["decisions"] == 2
+    with Engram(home / "fresh.db") as fresh:
+        assert fresh.build([repository], offline=True).totals["decisions"] == 2
     assert seen == ["Store", "Use i", "Start"]

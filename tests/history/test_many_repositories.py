@@ -85,10 +85,10 @@ def test_a_clone_that_vanishes_during_a_build_costs_only_itself(engram, acme, dr
         patch.setattr(building, "STEPS", (*building.STEPS[:position], vanish, *building.STEPS[position:]))
         answer = engram.build([acme], offline=True)
     assert answer.totals["failed"] == 1 and "cli was not read" in answer.notes[0]
-    assert "replica" in engram.why("web:src/web.py:3").rows[0]["quote"]
+    assert "replica" in engram.why("web:src/web.py:3").rows[-1]["quote"]
     (acme.parent / "gone").rename(acme / "cli")
     assert "failed" not in engram.build(offline=True).totals
-    assert "replica" in engram.why("cli:src/cli.py:3").rows[0]["quote"]
+    assert "replica" in engram.why("cli:src/cli.py:3").rows[-1]["quote"]
     assert engram.approvers(["cli:src/cli.py"]).rows[0]["person"] == "cy"
 
 

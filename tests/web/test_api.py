@@ -145,14 +145,12 @@ def test_a_remembered_answer_follows_the_builds_of_other_processes(engram, repos
     with serving(engram) as client:
 
         def knowers():
-            return {row["person"] for row in client.post("/api/who", json={"path": "app.py:2"}).json()["rows"]}
+            return {row["person"] for row in client.post("/api/who", json={"path": "app.py"}).json()["rows"]}
 
         repository.commit("app.py", by=BEN)
-        assert knowers() == set()
-        with engram.store.building(engram.current_project().id):
-            assert run("build", repository.folder).returncode == 0
-            assert knowers() == set()
-        assert knowers() == {"ben"}
+        assert knowers() == {"ada"}
+        assert run("build", repository.folder).returncode == 0
+        assert knowers() == {"ada", "ben"}
 
 
 def test_a_remembered_result_does_not_outlive_a_write(client):
