@@ -14,7 +14,9 @@ from engram.store.projects import IN_PROJECT
 _VERSION = 2
 
 _SIZE = f"SELECT count(*) FROM changes WHERE {IN_PROJECT}"
-_NTH_CHANGE = f"SELECT at, sha FROM changes WHERE {IN_PROJECT} ORDER BY at, id LIMIT 1 OFFSET ?"
+_NTH_LATEST = f"""
+SELECT at, sha FROM changes
+WHERE id = (SELECT id FROM changes WHERE {IN_PROJECT} ORDER BY at DESC, id DESC LIMIT 1 OFFSET ?)"""
 _THREADS_UNTIL = f"""
 SELECT count(*) FROM thread_changes CROSS JOIN changes ON changes.id = change_id
 WHERE thread_changes.{IN_PROJECT} AND at <= ?"""
@@ -25,8 +27,9 @@ WHERE signatures.project_id = ? AND first_seen <= ? AND NOT people.bot AND NOT e
 
 def _last_checkpoint(build: Build) -> tuple[int, str]:
     """The time and commit of the last change to train on; no commit for a history that is too short."""
-    changes = checkpoint(build.store.value(_SIZE, (build.project.id,)))
-    return build.store.rows(_NTH_CHANGE, (build.project.id, changes - 1))[0] if changes else (0, "")
+    size = build.store.value(_SIZE, (build.project.id,))
+    changes = checkpoint(size)
+    return build.store.rows(_NTH_LATEST, (build.project.id, size - changes))[0] if changes else (0, "")
 
 
 def _inputs(build: Build) -> Inputs:
