@@ -54,9 +54,10 @@ STEPS = (
     SEARCH,
     FINDINGS,
     DECISIONS,
-    DOCS,
     LLM_DECISIONS,
+    # In the background too, so the later steps leave decisions alone.
     LAPSES,
+    DOCS,
     SURVEY,
     RELEASE_TAGS,
     LAST_ERASURE,

@@ -32,15 +32,16 @@ def run_steps(steps: Sequence[Step | RepositoryStep], builds: list[Build]) -> No
             _run_repositories(step, each)
             each.drop_failed()
             continue
-        inputs = step.inputs(each) if step.inputs else {}
+        inputs = _inputs(step, each)
         if background := _run(step, each, inputs):
             started.append((step, each, inputs, background))
     for step, each, inputs, background in started:
         each.progress(background.label, 0, 0)
         result = background.job.result()
         with each.store.writing():
+            is_current = _inputs(step, each) == inputs
             background.finish(result)
-            record_inputs(each.store, each.project.id, step.name, inputs)
+            record_inputs(each.store, each.project.id, step.name, _inputs(step, each) if is_current else inputs)
     for step, each in product(steps, builds):
         if step.report:
             step.report(each)
@@ -53,6 +54,10 @@ def set_unfinished(build: Build, is_unfinished: bool) -> None:
         with store.writing():
             store.execute("REPLACE INTO meta VALUES (?, ?)", (f"step:{project_id}:unfinished", "yes" * is_unfinished))
             store.mark_changed(project_id, BUILD)
+
+
+def _inputs(step: Step, build: Build) -> Inputs:
+    return step.inputs(build) if step.inputs else {}
 
 
 def _run(step: Step, build: Build, inputs: Inputs) -> Background | None:

@@ -9,10 +9,10 @@ from engram.core.text import count
 from engram.decisions import record
 from engram.decisions.extraction.discussions import Discussion, Discussions, Finding
 from engram.decisions.linking import CHANGES, CLOSED_THREADS, COMMENTS, LLM, store_decisions
-from engram.history.build import Build, RepositoryBuild, RepositoryStep, Step
+from engram.history.build import Background, Build, RepositoryBuild, RepositoryStep, Step
 from engram.history.changes.stored import last_change
 from engram.history.topics import HISTORY, PAST, THREADS
-from engram.store.database import Changed, Inputs
+from engram.store.database import Changed, Inputs, Store
 from engram.store.projects import repositories
 
 # Bump when extraction changes; the next build then re-extracts every decision, or re-reads every doc.
@@ -82,8 +82,13 @@ def _find(build: RepositoryBuild, changed: Changed) -> None:
         build.mark_changed(_FINDINGS)
 
 
-def _store_decisions(build: RepositoryBuild, _: Changed) -> None:
-    store_decisions(build.store, build.repository, Discussions(build.store, build.repository))
+def _decision_inputs(build: RepositoryBuild) -> Inputs:
+    return {"version": _CLASSIFIER_VERSION, "read": build.revision(PAST, THREADS), "found": build.revision(_FINDINGS)}
+
+
+def _store_decisions(build: RepositoryBuild, changed: Changed) -> None:
+    discussions = Discussions(build.store, build.repository)
+    store_decisions(build.store, build.repository, discussions, only_grew=changed.keys() == {"found"})
 
 
 def _doc_inputs(build: RepositoryBuild) -> Inputs:
@@ -129,13 +134,22 @@ def _lapse_inputs(build: Build) -> Inputs:
     }
 
 
-def _store_lapses(build: Build, changed: Changed) -> None:
+def _start_lapses(build: Build, changed: Changed) -> Background:
+    store, project_id = build.store, build.project.id
+
+    def save(rows: list[tuple[int, str, str, int]]) -> None:
+        if store.replace_rows("lapses", "project_id", project_id, rows, ["project_id", "decision_id"]):
+            store.mark_changed(project_id, record.DECISIONS)
+
+    job = build.workers.submit(_lapses, store, project_id, list(map(int, changed)))
+    return Background(f"Checking which decisions of {build.project.name} still hold", job, save)
+
+
+def _lapses(store: Store, project_id: int, changed: list[int]) -> list[tuple[int, str, str, int]]:
     from engram.decisions.lapsing import find_lapses
 
-    store, project_id = build.store, build.project.id
-    rows = [(project_id, *lapse) for lapse in find_lapses(store, project_id, list(map(int, changed)))]
-    if store.replace_rows("lapses", "project_id", project_id, rows, ["project_id", "decision_id"]):
-        store.mark_changed(project_id, record.DECISIONS)
+    with store.reading():
+        return [(project_id, *lapse) for lapse in find_lapses(store, project_id, changed)]
 
 
 def _report(build: Build) -> None:
@@ -144,16 +158,11 @@ def _report(build: Build) -> None:
 
 
 FINDINGS = RepositoryStep("findings", _find, _finding_inputs, fills=("readings",))
-DECISIONS = RepositoryStep(
-    "decisions",
-    _store_decisions,
-    lambda build: {"version": _CLASSIFIER_VERSION, "read": build.revision(_FINDINGS, PAST, THREADS)},
-    report=_report,
-)
+DECISIONS = RepositoryStep("decisions", _store_decisions, _decision_inputs, report=_report)
 DOCS = RepositoryStep("docs", _read_docs, _doc_inputs, fills=("docs", "absent_names"))
 # It has no inputs, so that each reply is committed as soon as it is paid for.
 LLM_DECISIONS = Step("llm decisions", _extract_with_model)
-LAPSES = Step("lapses", _store_lapses, _lapse_inputs)
+LAPSES = Step("lapses", _start_lapses, _lapse_inputs)
 
 
 def _read_with_model(build: RepositoryBuild, read: Callable[[Discussion], list[Finding]]) -> None:

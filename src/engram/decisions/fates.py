@@ -56,6 +56,11 @@ class Fates:
         self._restored_at = np.full(len(sources), _STANDS, np.int32)
         self._restored_at[sources[restored]] = table.positions[table.version[restored]]
 
+        # By version again. These settle most decisions without a look at their lines.
+        stands = (self._ends_of_values == _STANDS) & (effects != Effect.REFORMATTED)
+        self._written, self._standing = (_sums(each, self._first_added) for each in (self._sizes, self._sizes * stands))
+        self._put_back = _sums(self._restored_at[table.removed] != _STANDS, self._first_removed)
+
     def end_of_commits(
         self, positions: Iterable[int], only: Collection[str], *, removes: bool, sets_a_value: bool
     ) -> int | None:
@@ -75,6 +80,11 @@ class Fates:
         # Tests, docs and changelogs often outlive the code, so they count only where there is nothing else.
         best = min((self._ranks[each] for each in versions), default=0)
         versions = [each for each in versions if self._ranks[each] == best]
+        written, standing, put_back = (
+            sum(map(sums.__getitem__, versions)) for sums in (self._written, self._standing, self._put_back)
+        )
+        if standing > _REMNANT * written + 1 and not put_back:
+            return None
         added, removed = _ranges(self._first_added, versions), self._removed[_ranges(self._first_removed, versions)]
         is_new = (self._effects[added] <= Effect.CHANGED) | (self._effects[added] == Effect.RESTORED)
         deleted = np.setdiff1d(removed, self._sources[added])
@@ -110,6 +120,10 @@ def _passed_back(ends: Lines, sources: Lines, continues: NDArray[np.bool_]) -> L
         np.maximum.at(ends, sources[later], ends[later])
         later = sources[later]
     return ends
+
+
+def _sums(values: NDArray[np.integer | np.bool_], starts: Lines) -> list[int]:
+    return np.diff(np.concatenate([[0], np.cumsum(values, dtype=np.int64)])[starts]).tolist()  # type: ignore[no-any-return]
 
 
 def _ranges(starts: Lines, versions: Iterable[int]) -> Lines:

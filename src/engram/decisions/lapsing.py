@@ -20,7 +20,7 @@ from engram.store.projects import Repository, repositories
 if TYPE_CHECKING:
     from engram.decisions.fates import Fates
 
-_POSITION = "SELECT position FROM code_commits WHERE sha = ? AND +repository_id = ?"
+_POSITION = "SELECT position FROM code_commits WHERE sha = ? AND repository_id = ?"
 _LANDED = f"""
 SELECT position, changes.{", ".join(StoredChange._fields)} FROM code_commits
 CROSS JOIN changes USING (repository_id, sha) WHERE repository_id = ?"""

@@ -20,6 +20,7 @@ CHANGES, CLOSED_THREADS, COMMENTS, LLM = "rules", "closed threads", "comments", 
 
 _READINGS = """
 SELECT reader, sha, findings FROM readings WHERE repository_id = ? AND findings != '[]' ORDER BY reader DESC, sha"""
+_STORED = "SELECT id, landed_as, supersedes FROM decisions WHERE repository_id = ?"
 _FILES = """
 SELECT file_id, kind FROM touches JOIN files ON files.id = file_id
 WHERE touches.repository_id = ? AND change_id = ? ORDER BY weight DESC, kind != 'code', file_id"""
@@ -41,18 +42,34 @@ _SAME_TOPIC = 0.25
 type _Found = dict[str, list[Finding]]
 
 
-def store_decisions(store: Store, repository: Repository, discussions: Discussions) -> None:
+def store_decisions(store: Store, repository: Repository, discussions: Discussions, *, only_grew: bool = False) -> None:
+    """If the history `only_grew`, the stored decisions of its earlier changes are not worked out again."""
     found: dict[str, _Found] = defaultdict(lambda: defaultdict(list))
     for reader, key, findings in store.rows(_READINGS, (repository.id,)):
         found[CHANGES if reader == LLM else reader][key] += map(Finding._make, json.loads(findings))
     linker = _Linker(store, repository, discussions)
+    stored = set(store.rows(_STORED, (repository.id,))) if only_grew else set()
+    fresh, unchanged = [], set()
+    for key, finding, change, ended in linker.in_changes(found[CHANGES]):
+        if (key, change.sha, json.dumps(ended)) in stored:
+            unchanged.add(key)
+        else:
+            fresh.append(linker.in_change(finding, change, reverts=finding.reverts, supersedes=ended))
     decisions = [
-        *linker.of_changes(found[CHANGES]),
+        *fresh,
         *linker.of_threads(found[CLOSED_THREADS]),
         *linker.of_comments(found[COMMENTS]),
     ]
     judged = verdicts(store, repository.project_id)
-    replace_decisions(store, repository.project_id, EXTRACTED, decisions, repository_id=repository.id, keep=judged)
+    replace_decisions(
+        store,
+        repository.project_id,
+        EXTRACTED,
+        decisions,
+        repository_id=repository.id,
+        keep=judged,
+        unchanged=unchanged,
+    )
 
 
 class _Linker:
@@ -61,7 +78,8 @@ class _Linker:
         self._locations = Locations(store, repository.project_id, repository.id)
         self._people = counted_people(store, repository.project_id)
 
-    def of_changes(self, found: _Found) -> Iterator[Decision]:
+    def in_changes(self, found: _Found) -> Iterator[tuple[str, Finding, StoredChange, tuple[str, ...]]]:
+        """For each finding that is a decision: its id, itself, its change, and the ids of those that it ends."""
         earlier = _EarlierDecisions()
         for change in (each for each in self._discussions.changes if each.sha in found):
             for finding in _distinct(found[change.sha]):
@@ -69,8 +87,9 @@ class _Linker:
                 if finding.reverts and finding.confidence <= UNEXPLAINED and not ended:
                     continue
                 if finding.reverts or not earlier.repeats(finding):
-                    earlier.add(change, finding, ended)
-                    yield self._in_change(finding, change, reverts=finding.reverts, supersedes=ended)
+                    key = decision_id(finding.source, finding.quote)
+                    earlier.add(key, change, finding, ended)
+                    yield key, finding, change, ended
 
     def of_threads(self, found: _Found) -> Iterator[Decision]:
         """The last word of someone who speaks for the project. An issue's belongs to the change that fixed it."""
@@ -85,7 +104,7 @@ class _Linker:
             title = f"{self._locations.names.change(self._repository.id, '', thread.number)} {thread.title}"
             for finding in [each for each in found[key] if self._people.get(each.author_id or 0) in maintainers][-1:]:
                 if change := changes.get(fixed_by.get(thread.id, 0)):
-                    yield self._in_change(finding, change, title=title)
+                    yield self.in_change(finding, change, title=title)
                 else:
                     yield self._decision(finding, title=title, valid_from=thread.closed_at)
 
@@ -110,7 +129,7 @@ class _Linker:
                 paths=tuple(dict.fromkeys(self._locations.path_of(each, change.at) for each in files if each)),
             )
 
-    def _in_change(self, finding: Finding, change: StoredChange, title: str = "", **more: Any) -> Decision:
+    def in_change(self, finding: Finding, change: StoredChange, title: str = "", **more: Any) -> Decision:
         name = self._locations.names.change(self._repository.id, change.sha, change.number)
         more |= {"valid_from": change.at, "landed_as": change.sha, "paths": self._paths(change, finding)}
         return self._decision(finding, title=title or f"{name} {change.title}", **more)
@@ -168,8 +187,8 @@ class _EarlierDecisions:
         """Whether an earlier change's decision with the same statement is still in force, as in a series of changes."""
         return finding.statement in self._latest and self._latest[finding.statement] not in self._ended
 
-    def add(self, change: StoredChange, finding: Finding, ended: Iterable[str]) -> None:
-        self._latest[finding.statement] = decision_id(finding.source, finding.quote)
+    def add(self, key: str, change: StoredChange, finding: Finding, ended: Iterable[str]) -> None:
+        self._latest[finding.statement] = key
         self._ended.update(ended)
         if change.id not in self._made:
             commits = (f"@{sha[:7]}" for sha in (change.sha, *change.commits.split()))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Container, Iterable, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple
 
@@ -127,15 +127,17 @@ def replace_decisions(
     *,
     repository_id: int | None = None,
     keep: Collection[str] = (),
+    unchanged: Container[str] = (),
 ) -> None:
     """Replace the stored decisions of these origins, in one repository if given, and carry over what users entered.
 
-    One whose quote is not in its text is left out. Stored ones whose id is in `keep` are never deleted.
+    One whose quote is not in its text is left out. Stored ones whose id is in `keep` are never deleted, and
+    those in `unchanged` count as given again.
     """
     accepted = {each.id: each for each in decisions if each.is_verbatim}
     scope = {"project": project_id, "origins": json.dumps(origins), "repository": repository_id}
     with store.writing():
-        stored = {row[1]: row for row in store.rows(_OF_ORIGINS, scope)}
+        stored = {row[1]: row for row in store.rows(_OF_ORIGINS, scope) if row[1] not in unchanged}
         old_ids, matched = _carry_over(store, project_id, stored.keys(), accepted)
         for key, each in accepted.items() if old_ids else ():
             supersedes = tuple(sorted(old_ids.get(older, older) for older in each.supersedes))

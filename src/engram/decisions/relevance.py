@@ -58,7 +58,7 @@ _DIFFS = "SELECT id, sha, length({side}) / 8 FROM code_commits WHERE id IN (SELE
 _EDITS = """
 SELECT position, path, length(sizes), length(removed) / 4 FROM file_versions
 WHERE repository_id = :repository
-  AND position = (SELECT position FROM code_commits WHERE sha = :sha AND +repository_id = :repository)"""
+  AND position = (SELECT position FROM code_commits WHERE sha = :sha AND repository_id = :repository)"""
 
 
 @dataclass(eq=False)

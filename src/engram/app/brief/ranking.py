@@ -37,7 +37,7 @@ _COMMITS = """
 SELECT position, sha, committed_at, message, added, removed, files
 FROM code_commits JOIN commits USING (repository_id, sha)
 WHERE code_commits.id IN (SELECT value FROM json_each(?)) AND parents != '' AND parents NOT LIKE '% %'"""
-_POSITIONS = "SELECT position FROM code_commits WHERE sha IN (SELECT value FROM json_each(?)) AND +repository_id = ?"
+_POSITIONS = "SELECT position FROM code_commits WHERE sha IN (SELECT value FROM json_each(?)) AND repository_id = ?"
 _NOW = "SELECT committed_at FROM commits WHERE repository_id = ? AND sha = ?"
 
 

@@ -21,7 +21,7 @@ from engram.store.database import Store
 from engram.store.projects import Repository
 
 _FIRST_OF = """
-SELECT min(position) FROM code_commits WHERE sha IN (SELECT value FROM json_each(?)) AND +repository_id = ?"""
+SELECT min(position) FROM code_commits WHERE sha IN (SELECT value FROM json_each(?)) AND repository_id = ?"""
 _COMMIT_AT = "SELECT sha FROM code_commits WHERE repository_id = ? AND position = ?"
 _LAST_CHANGE = """
 SELECT changes.id, at FROM changes CROSS JOIN code_commits ON code_commits.sha = changes.sha

@@ -25,7 +25,7 @@ _MOST_OF_A_KIND, _MOST_DECISIONS = 5, 2
 _MOST_OF_ITS_LINES, _CENTRAL = 0.7, 0.2
 _WRITTEN = """
 SELECT path, length(sizes) FROM file_versions WHERE repository_id = :repository
-AND position = (SELECT position FROM code_commits WHERE sha = :sha AND +repository_id = :repository)"""
+AND position = (SELECT position FROM code_commits WHERE sha = :sha AND repository_id = :repository)"""
 
 
 def warnings(work: Work, *, companions: bool = True, done: Collection[str] = ()) -> list[Row]:

@@ -23,7 +23,7 @@ from engram.store.database import Store
 # Each job starts git with cold caches, so jobs are large; but enough of them keep every core busy.
 _JOBS, _FEWEST_PER_JOB, _MOST_PER_JOB = 16, 100, 500
 _COMMITS_TO_PROBE = 8
-_ANY_READ = "SELECT 1 FROM json_each(?) CROSS JOIN code_commits ON sha = value AND +repository_id = ? LIMIT 1"
+_ANY_READ = "SELECT 1 FROM json_each(?) CROSS JOIN code_commits ON sha = value AND repository_id = ? LIMIT 1"
 
 
 def update_lines(build: RepositoryBuild, version: str, *, same_settings: bool) -> None:

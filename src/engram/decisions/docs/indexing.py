@@ -20,7 +20,7 @@ from engram.decisions.record import DOCS
 from engram.history.build import RepositoryBuild
 from engram.history.changes.kinds import CODE, DOC
 from engram.history.changes.modules import SWEEP_FILES
-from engram.history.changes.stored import StoredChange, landed_changes
+from engram.history.changes.stored import StoredChange
 from engram.history.naming import Names
 from engram.sources.proposals.adr import is_adr
 from engram.sources.proposals.kep import is_kep
@@ -67,6 +67,7 @@ _FILES = f"SELECT id, repository_id, path, kind, hub, valid_to FROM files WHERE 
 _EDITS = f"""
 SELECT file_id, change_id, at, title FROM touches JOIN changes ON changes.id = change_id
 WHERE touches.{IN_PROJECT} AND weight > 0 AND size <= {SWEEP_FILES} AND file_id IN (SELECT value FROM json_each(?))"""
+_LANDED_AT = f"SELECT {', '.join(StoredChange._fields)} FROM changes WHERE repository_id = ? AND at = ?"
 _TOUCHED = "SELECT file_id FROM touches WHERE repository_id = ? AND change_id = ? AND weight > 0"
 
 _COSMETIC = re.compile(
@@ -255,11 +256,10 @@ class _Tree:
                 self._by_name[owner, posixpath.basename(path)].append(path)
         self._names = Counter((owner, posixpath.basename(path)) for _, owner, path, *_ in files)
         self._modules_of: dict[int, set[str]] = {}
-        self._changes = cache(partial(landed_changes, store))
 
     def change_at(self, repository_id: int, at: int) -> tuple[str | None, str | None]:
         """The name and link of the change that landed at a time, if only one did."""
-        found = [each for each in self._changes(repository_id) if each.at == at]
+        found = list(map(StoredChange._make, self._store.rows(_LANDED_AT, (repository_id, at))))
         return self._named(repository_id, found[0]) if len(found) == 1 else (None, None)
 
     def _named(self, repository_id: int, change: StoredChange) -> tuple[str, str | None]:
@@ -269,7 +269,7 @@ class _Tree:
     def finding(self, repository_id: int, outdated: Outdated) -> dict[str, Any]:
         """With its change, and the module of the file that defined the name."""
         sha, locations = outdated.sha, self.locations
-        change = next((each for each in self._changes(repository_id) if sha == each.sha or sha in each.commits), None)
+        change = CodeView(self._store, locations.names.repositories[repository_id]).change_of(sha)
         name, url = self._named(repository_id, change) if change else (sha[:10], None)
         places = locations.at_path.get((repository_id, outdated.file), [])[-1:]
         modules = [locations.names.path(repository_id, locations.of_file[each.file_id][-1].module) for each in places]

@@ -83,6 +83,7 @@ def find_outdated(
         name for name in used if name not in present and not (_IS_KEY.match(name) and _squashed(name) in squashed)
     }
     removals = find_removals(view, absent, present)
+    view.load(sources[path] for paths in homes.values() if len(paths) <= _MOST_FILES for path in paths)
     found = {}
     for path, usage in docs.items():
         doc = _Doc(view, path, tree[path][0], defined)
@@ -152,6 +153,7 @@ class _Doc(NamedTuple):
                 if value.lower() in map(str.lower, today):
                     return
                 chain = view.record.chain(ids_at(ids, [at + 1])[0]) if today else []
+                view.load(link.version.blob for link in chain[1:])
                 for newer, older in pairwise(chain):
                     before = _VALUE.findall(view.text_around(older))
                     differing = [pair for pair in zip(before, today, strict=False) if pair[0] != pair[1]]
@@ -184,10 +186,12 @@ class _Doc(NamedTuple):
 
 def _setting_lines(text: list[str], name: str) -> Iterator[int]:
     """The indexes of lines that give the name a value, or that give a default just below it."""
-    spelt = "[-_]?".join(_squashed(name))
+    key = _squashed(name)
+    spelt = "[-_]?".join(key)
     named = re.compile(rf"(?i)(?<![a-z0-9])(?:default_?)?{spelt}(?![a-z0-9])")
-    for at, line in enumerate(text):
-        if found := named.search(line[:300]):
+    # Far quicker than the pattern, and it rules out nearly every line.
+    for at, squashed in enumerate(_squashed("\n".join(text)).split("\n")):
+        if key in squashed and (found := named.search((line := text[at])[:300])):
             if re.match(r"[\"']?[^=(,]{0,40}[=:,] ?\S|\s+\d", line[found.end() :]):
                 yield at
             below = range(at + 1, min(len(text), at + _OPTION_LINES))

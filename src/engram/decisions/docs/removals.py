@@ -23,8 +23,9 @@ from engram.text.words import terms
 _VERSION = 1
 
 _SEARCHED = """
-SELECT name, position, removal FROM absent_names JOIN code_commits USING (repository_id, sha) WHERE repository_id = ?"""
-_SHAS = "SELECT position, sha FROM code_commits WHERE repository_id = ?"
+SELECT name, position, removal FROM absent_names CROSS JOIN code_commits USING (repository_id, sha)
+WHERE repository_id = ?"""
+_SHA = "SELECT sha FROM code_commits WHERE repository_id = ? AND position = ?"
 # How many of the newest commits that removed a name's words are read.
 _COMMITS = 6
 _COMMITS_PER_CALL = 100
@@ -52,7 +53,6 @@ def find_removals(view: CodeView, absent: Collection[str], present: Container[st
     store, key = view.store, view.repository.id
     stored = ((name, position, json.loads(found)) for name, position, found in store.rows(_SEARCHED, (key,)))
     searched = {name: (position, found[1]) for name, position, found in stored if found and found[0] == _VERSION}
-    shas = dict(store.rows(_SHAS, (key,)))
     removals = {name: Removal(*found) for name in absent if (found := searched.get(name, (0, None))[1])}
     suspects: dict[int, list[str]] = defaultdict(list)
     for name in absent:
@@ -66,7 +66,8 @@ def find_removals(view: CodeView, absent: Collection[str], present: Container[st
         }:
             suspects[position] += [name] * (position > since)
     for positions in batched(sorted(filter(suspects.get, suspects), reverse=True), _COMMITS_PER_CALL):
-        patches = _patches(view, [shas[position] for position in positions])
+        shas = {position: store.value(_SHA, (key, position)) for position in positions}
+        patches = _patches(view, list(shas.values()))
         for position in positions:
             for name in suspects[position]:
                 if name in removals and removals[name].position >= position:

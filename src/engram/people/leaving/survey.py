@@ -32,7 +32,7 @@ WHERE repository_id = ?"""
 _SURVIVING = """
 SELECT path, sha, lines FROM surviving_lines JOIN code_commits USING (repository_id, position)
 WHERE repository_id = :id AND +position IN (
-    SELECT position FROM json_each(:commits) CROSS JOIN code_commits ON sha = value AND +repository_id = :id)"""
+    SELECT position FROM json_each(:commits) CROSS JOIN code_commits ON sha = value AND repository_id = :id)"""
 _LENGTHS = "SELECT path, sum(lines) FROM surviving_lines WHERE repository_id = ? GROUP BY path"
 _DECIDED = """
 SELECT sha || ' ' || commits, sum(length(quote)) FROM decisions

@@ -2,6 +2,8 @@
 CREATE INDEX changes_by_sha ON changes (repository_id, sha);
 CREATE INDEX changes_from_forks ON changes (repository_id) WHERE fork_owner != '';
 CREATE INDEX commits_by_time ON commits (repository_id, committed_at);
+DROP INDEX code_commits_by_sha;
+CREATE INDEX code_commits_by_sha ON code_commits (sha, repository_id, position);
 DROP INDEX file_versions_by_blob;
 CREATE INDEX file_versions_by_blob ON file_versions (repository_id, blob);
 CREATE INDEX thread_changes_by_repository ON thread_changes (repository_id, change_id);

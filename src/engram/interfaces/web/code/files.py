@@ -15,7 +15,7 @@ from engram.sources.git.checkout import Checkout
 from engram.sources.git.program import GitError, git_text
 
 _LARGEST_FILE = 2_000_000
-_COMMIT = "SELECT sha, position FROM code_commits WHERE repository_id = ? AND sha >= ? AND sha < ? || 'g' LIMIT 2"
+_COMMIT = "SELECT sha, position FROM code_commits WHERE +repository_id = ? AND sha >= ? AND sha < ? || 'g' LIMIT 2"
 
 
 class Entry(NamedTuple):
