@@ -24,6 +24,8 @@ def test_only_a_real_doc_on_that_code_and_topic_goes_stale(repository, engram):
         "docs/deploying.md": "# Deploying\n\n" + "Copy `src/billing.py` to the server and restart. " * 6,
         "docs/stub.md": "# Invoice rounding\n\nInvoice rounding is in src/billing.py",
         "CHANGELOG.md": NAMING,
+        "docs/RelNotes/spring.md": NAMING,
+        "docs/notes/2.26.0.md": NAMING,
         "docs/versions.md": f"## 1.0.2\n## 1.0.1\n## 1.0.0\n{NAMING}",
     }
     repository.commit({"src/billing.py": "a\n", "src/login.py": "b\n", **docs})

@@ -16,7 +16,7 @@ from engram.store.database import Changed, Inputs, Store
 from engram.store.projects import repositories
 
 # Bump when extraction changes; the next build then re-extracts every decision, or re-reads every doc.
-_CLASSIFIER_VERSION, _LLM_VERSION, _DOCS_VERSION = 11, 1, 8
+_CLASSIFIER_VERSION, _LLM_VERSION, _DOCS_VERSION = 11, 1, 9
 _LAPSES_VERSION = 2
 # The topic of writes to `readings` that may change a decision.
 _FINDINGS = "findings"

@@ -93,8 +93,9 @@ class Store:
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
-        rows = self.rows(sql, parameters)
-        return rows[0][0] if rows else None
+        with closing(self.connection.execute(sql, parameters)) as cursor:
+            row = cursor.fetchone()
+        return row[0] if row else None
 
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one write, and return the id of the row it inserted, if any."""

@@ -36,12 +36,12 @@ SHORTEST, LONGEST = 200, 500_000
 _PROSE = re.compile(r"(?i)\.(?:md|markdown|mdx|rst|adoc|asciidoc|org|txt|pod|rdoc)$|(?:^|/)[^./]+$")
 # Changelogs, dated posts, the docs of earlier versions and other records, which are not meant to be updated.
 _RECORD = re.compile(
-    r"(?i)(?:^|/)(?:change[-_]?logs?|changes|news|histor(?:y|ical)|release[-_]?notes|whats[-_]?new|authors"
+    r"(?i)(?:^|/)(?:change[-_]?logs?|changes|news|histor(?:y|ical)|rel(?:ease)?[-_]?notes|whats[-_]?new|authors"
     r"|contributors|upgrad(?:e|ing)|migrat(?:ion|ing)|deprecations|attic|licen[cs]e"
     r"|copying|code[-_]of[-_]conduct)(?:[-_.][^/]*)?(?:/|$)"
     r"|(?:^|/)(?:\.changesets?|releases|announce(?:ments)?|blog|_posts|archived?|meeting[-_]\w+|minutes|proposals|rfcs?"
     r"|\w+_template)/|_template\.\w+$|(?<!\d)(?:19|20)\d\d(?!\d)"
-    r"|(?:^|/)(?:v|version-)\d+\.\d[^/]*/"
+    r"|(?:^|/)(?:v|version-)\d+\.\d[^/]*/|(?:^|/)v?\d+\.\d+\.\d[^/]*$"
 )
 # In front matter or a comment. Such a doc is mended by running its generator.
 _GENERATED = re.compile(
