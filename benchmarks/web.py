@@ -60,7 +60,7 @@ def measure() -> Iterator[Figure]:
         yield from _questions(line, clone)
         pages = _pages(line)
     with serve_command() as url:
-        yield _clients_during_rebuilds(url, clone)
+        yield from _clients_during_rebuilds(url, clone)
     with serve_command() as url:
         yield from _views(url, pages)
 
@@ -117,7 +117,7 @@ def _views(url: str, pages: list[str]) -> Iterator[Figure]:
             yield Figure(work, seconds[slowest], "s", 1, detail=detail)
 
 
-def _clients_during_rebuilds(url: str, clone: Path) -> Figure:
+def _clients_during_rebuilds(url: str, clone: Path) -> Iterator[Figure]:
     """Builds swing the project between two commits. Each answer must be exactly that of one of them."""
     heads = [git(clone, "rev-parse", name) for name in (f"HEAD~{_COMMITS_BACK}", "HEAD")]
 
@@ -149,14 +149,16 @@ def _clients_during_rebuilds(url: str, clone: Path) -> Figure:
 
     with ThreadPoolExecutor(_CLIENTS) as pool:
         results = pool.map(client, range(_CLIENTS))
-        deadline, builds = time.monotonic() + _SECONDS, 0
+        started, builds = time.monotonic(), 0
         try:
-            while time.monotonic() < deadline or builds % 2:
+            while time.monotonic() < started + _SECONDS or builds % 2:
                 build_at(heads[builds % 2])
                 builds += 1
         finally:
             finished.set()
         seen = sum(results, Counter[str]())
-    detail = f"{seen.total():,} answers over {builds} builds: {seen['error']} errors, {seen['half-built']} half-built"
-    work = f"{_CLIENTS} HTTP clients for a minute, during rebuilds of `kueue`"
-    return Figure(work, seen["error"] + seen["half-built"], "faults", 0, detail=detail)
+    seconds = time.monotonic() - started
+    work = f"answers to {_CLIENTS} HTTP clients in a minute, during rebuilds of `kueue`"
+    detail = f"{builds} builds in {seconds:.0f} s"
+    yield Figure(work, round(seen["whole"] * 60 / seconds), "answers", 10_000, at_least=True, detail=detail)
+    yield Figure("errors and half-built answers among them", seen["error"] + seen["half-built"], "faults", 0)

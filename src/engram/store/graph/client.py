@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 from engram.core import settings
@@ -65,7 +65,10 @@ class Graph:
         # The names of its repositories, where it has only some of the project's.
         self._only = only
         self.query_cache: ResultCache | None = None
-        self._timeout = max(1, round(query_seconds() * 1000))
+
+    @cached_property
+    def _timeout(self) -> int:
+        return max(1, round(query_seconds() * 1000))
 
     def require(self, repository: str | None = None) -> None:
         """Call it before asking about a repository that no query has named, or with None about all of them."""
