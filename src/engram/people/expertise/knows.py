@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from itertools import batched
 
 from engram.core.answer import Row
 from engram.history.paths import Scope
@@ -81,6 +82,10 @@ WHERE score > {LOWEST_SCORE} AND last_seen IS NOT NULL"""
 _CREATE = f"""{_scores(_LINES_NOW)}
 CREATE (person)-[:KNOWS {{score: score, recent: recent, standing: standing, last_seen: last_seen}}]->(module)"""
 
+_MODULES = "MATCH (module:Module) RETURN collect(module.id) AS ids"
+# The engine holds all that a query writes until it ends.
+_MODULES_PER_QUERY = 1000
+
 _FADE = f"""
 MATCH (:Person)-[knows:KNOWS]->(:Module)
 WITH knows, knows.recent * exp(-$elapsed / 31536000.0) AS recent, knows.standing AS standing
@@ -155,7 +160,8 @@ def modules_reached(graph: Graph, growth: GraphDelta, more_changes: Iterable[int
 
 def _cache(graph: Graph, now: int) -> None:
     graph.write("MATCH (:Person)-[knows:KNOWS]->(:Module) DELETE knows")
-    graph.write(_CREATE, _times(now))
+    for modules in batched(graph.read(_MODULES)[0]["ids"], _MODULES_PER_QUERY):
+        graph.write(THESE_MODULES + _CREATE, {"modules": modules, **_times(now)})
 
 
 def _refresh(graph: Graph, now: int, growth: GraphDelta) -> None:
