@@ -9,6 +9,8 @@ from contextlib import chdir
 from pathlib import Path
 
 from benchmarks.harness import Figure, MissingData, engram, fresh_home, median_seconds, run
+from benchmarks.scale import build_at, last_heads
+from engram.sources.git.program import git_text
 
 # For each clone: a line, how many times git's own time a build may take, and the seconds that `why` may take.
 _CASES = {
@@ -33,10 +35,15 @@ def _measure(name: str, folder: Path) -> Iterator[Figure]:
     place, most_times, most_seconds = _CASES[name]
     path, line = place.split(":")
     patches = ["git", "-C", folder, "log", "-p", "-U0", "-M"]
-    before, build = run(patches).seconds, engram("build", "--offline", folder)
+    git_text(Path.home(), "clone", "--quiet", "--shared", "--no-checkout", str(folder), name)
+    git_text(Path(name), "remote", "set-url", "origin", git_text(folder, "remote", "get-url", "origin").strip())
+    first, *later = last_heads(Path(name))
+    before, build = run(patches).seconds, build_at(Path(name), first)
     log = statistics.mean([before, *(run(patches).seconds for _ in range(name != "git"))])
     detail = f"{build.seconds:.1f} s against {log:.1f} s; {build.megabytes:,.0f} MB"
     yield Figure(f"build `{name}`, against `git log -p -U0 -M`", build.seconds / log, "×", most_times, detail=detail)
+    one_more = statistics.median(build_at(Path(name), head).seconds for head in later)
+    yield Figure(f"one new change on `{name}`", one_more, "s", 1.5)
     blame = median_seconds(lambda: run(["git", "-C", folder, "blame", "-w", "-M", "-C", f"-L{line},{line}", path]))
     why = median_seconds(lambda: engram("why", place))
     yield Figure(f"`why FILE:LINE` on `{name}`", why, "s", most_seconds, detail=f"`git blame -w -M -C`: {blame:.2f} s")

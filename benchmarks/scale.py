@@ -46,18 +46,23 @@ def generate(folder: Path, commits: int, first_person: int = 0) -> None:
                 git.stdin.write(f"M 100644 inline {path_of(file)}\ndata {len(content)}\n{content}")
 
 
+def last_heads(folder: Path) -> list[str]:
+    """Oldest first: one for a first build, and the others for one new change each."""
+    return git_text(folder, "rev-list", "--first-parent", "--reverse", f"-{_ADDED + 1}", "HEAD").split()
+
+
+def build_at(folder: Path, head: str) -> Usage:
+    git_text(folder, "update-ref", "HEAD", head)
+    return engram("build", "--offline", folder)
+
+
 def measure() -> Iterator[Figure]:
     folder, size = Path.home() / "large", f"{_COMMITS:,} commits"
     generate(folder, _COMMITS + _ADDED)
-    heads = git_text(folder, "rev-list", "--reverse", f"-{_ADDED + 1}", "HEAD").split()
-
-    def build_at(head: str) -> Usage:
-        git_text(folder, "update-ref", "HEAD", head)
-        return engram("build", "--offline", folder)
-
-    whole = build_at(heads[0])
+    first, *later = last_heads(folder)
+    whole = build_at(folder, first)
     yield Figure(f"build {size}", whole.seconds, "s", detail=f"{whole.megabytes:,.0f} MB")
-    yield Figure("one new commit there", statistics.median(build_at(head).seconds for head in heads[1:]), "s", 1.5)
+    yield Figure("one new commit there", statistics.median(build_at(folder, head).seconds for head in later), "s", 1.5)
     for words in (("loss", "person-no7"), ("what-if", "leave", "person-no7")):
         yield Figure(f"`{words[0]}` there, whole process", median_seconds(partial(engram, *words), 3), "s", 1)
     chance = random.Random(2)
