@@ -110,6 +110,21 @@ def test_a_new_commit_or_repository_leaves_the_others_alone(engram, acme, monkey
     assert differences_from_a_fresh_build(engram, acme) == []
 
 
+def test_a_second_repository_that_shares_the_history_of_the_first(engram, tmp_path):
+    reason = "Use {0} instead of files\n\nWe decided to use {0} rather than files, because {0} survives a crash."
+    api, fork = (Repository(tmp_path / "acme" / name, f"https://github.com/acme/{name}") for name in ("api", "fork"))
+    api.commit("a.py")
+    api.merge_pull(3, "a.py", reason.format("SQLite"))
+    engram.for_project("acme").build([api], offline=True)
+    fork.git("pull", "-q", str(api.folder), "main")
+    fork.now = api.now
+    for store in ("Redis", "Kafka"):
+        fork.commit("b.py", reason.format(store), by=CY)
+        engram.for_project("acme").build([api, fork], offline=True)
+        assert differences_from_a_fresh_build(engram, api, fork) == []
+    assert engram.store.rows("SELECT repository_id FROM decisions ORDER BY valid_from") == [(1,), (2,), (2,)]
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("narrowing")

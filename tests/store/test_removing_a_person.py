@@ -67,6 +67,22 @@ def test_later_builds_do_not_bring_them_back(engram, repository, threads, home):
     assert not traces(home)
 
 
+@pytest.mark.parametrize("version", ["decisions.build._DOCS_VERSION", "code.build._OUTLINE_VERSION"])
+def test_nor_does_a_new_release_that_reads_the_clone_again(engram, repository, home, monkeypatch, version):
+    guide = "# Zofia Quarrington's guide\n\n" + "Zofia Quarrington explains `src/prices.py` here. " * 6
+    code = "# Zofia Quarrington chose cents instead of floats, because floats lose pennies.\nCENTS = 100\n"
+    repository.commit({"docs/guide.md": guide, "src/prices.py": code}, by=NAMED)
+    repository.commit("src/cart.py")
+    engram.build([repository], offline=True)
+    engram.remove_person("Zofia Quarrington", yes=True)
+    assert not traces(home)
+    engram.build([repository], offline=True)
+    monkeypatch.setattr(f"engram.{version}", 0)
+    engram.build([repository], offline=True)
+    engram.close()
+    assert not traces(home)
+
+
 def test_a_short_login_is_erased_only_where_it_is_a_mention(engram, repository):
     repository.commit("a.py", "Start", by="will <7+will@users.noreply.github.com>")
     repository.commit("a.py", "This will do, says @will")

@@ -2,12 +2,13 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from engram.app.organisation import forget_groups
 from engram.app.session import Session
+from engram.code.build import CODE_TOPIC
 from engram.core import settings
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
@@ -15,7 +16,7 @@ from engram.core.text import count, listing
 from engram.core.workers import Workers
 from engram.decisions.record import DECISIONS, DOCS
 from engram.history import topics
-from engram.history.build import Step
+from engram.history.build import Build, Step
 from engram.history.people.removed import RemovedPeople
 from engram.history.people.resolving import resolve_people
 from engram.history.people.roster import require_person
@@ -40,6 +41,9 @@ _REPOSITORIES = "repository_id IN (SELECT id FROM repositories WHERE project_id 
 _THREADS = f"thread_id IN (SELECT id FROM threads WHERE {_REPOSITORIES})"
 _THEIRS = "author_id IN (SELECT id FROM signatures WHERE project_id = :project AND name = :name)"
 _READ_TOPICS = (topics.HISTORY, topics.THREADS, topics.PEOPLE, FACTS)
+_OTHER_STEPS = """
+SELECT key, value FROM meta
+WHERE key GLOB :steps || '*:*' AND key NOT GLOB :steps || 'last erasure:*' ORDER BY key"""
 
 _DELETIONS = (
     f"UPDATE posts SET body = '' WHERE {_THEIRS} AND body != ''",
@@ -130,13 +134,22 @@ def _with(held: dict[str, int]) -> str:
     return f" with {listing(parts)}" if parts else ""
 
 
-def _inputs(store: Store, project_id: int, read: Sequence[str] = _READ_TOPICS) -> Inputs:
+def _inputs(store: Store, project_id: int) -> Inputs:
     """Empty while nobody has been removed, so that the step does not run."""
     if not store.value("SELECT 1 FROM removal_marks WHERE project_id = ? LIMIT 1", (project_id,)):
         return {}
     revisions = store.revisions(project_id)
     last_signature = store.value("SELECT max(id) FROM signatures WHERE project_id = ?", (project_id,))
-    return {"signatures": last_signature} | {topic: revisions.get(topic) for topic in read}
+    return {"signatures": last_signature} | {topic: revisions.get(topic) for topic in (*_READ_TOPICS, CODE_TOPIC)}
+
+
+def _last_inputs(build: Build) -> Inputs:
+    """They change whenever another step has run, whatever it read."""
+    store, project_id = build.store, build.project.id
+    if not (inputs := _inputs(store, project_id)):
+        return {}
+    steps = store.rows(_OTHER_STEPS, {"steps": f"step:{project_id}:"})
+    return inputs | {DECISIONS: build.revisions(DECISIONS), "steps": sha256(repr(steps).encode()).hexdigest()}
 
 
 ERASURE = Step(
@@ -148,7 +161,7 @@ ERASURE = Step(
 LAST_ERASURE = Step(
     "last erasure",
     run=lambda build, _: _erase_copies(build.store, build.project.id, RemovedPeople(build.store, build.project.id)),
-    inputs=lambda build: _inputs(build.store, build.project.id, (*_READ_TOPICS, DECISIONS)),
+    inputs=_last_inputs,
 )
 
 
@@ -208,10 +221,11 @@ def _erase_column(store: Store, project_id: int, marks: RemovedPeople, column: C
     def erased(text: str) -> str:
         # An ownership rule needs its path to match.
         is_path = column.table == "governance_facts" and "/" in text and " " not in text
-        return text if is_path else marks.erased_from(text)
+        text = text if is_path else marks.erased_from(text)
+        # What is kept of a doc has the terms of its headings too.
+        return marks.erased_from_terms(text) if column.table == "docs" else text
 
-    has_terms = column.search_index or (column.table, column.name) == ("docs", "subjects")
-    return rewrite(store, column, marks.erased_from_terms if has_terms else erased, project_id)
+    return rewrite(store, column, marks.erased_from_terms if column.search_index else erased, project_id)
 
 
 def _erase_findings(store: Store, given: dict[str, Any], marks: RemovedPeople, theirs: set[int]) -> None:

@@ -13,7 +13,7 @@ from engram.history.build import Background, Build, RepositoryBuild, RepositoryS
 from engram.history.changes.stored import last_change
 from engram.history.topics import HISTORY, PAST, THREADS
 from engram.store.database import Changed, Inputs, Store
-from engram.store.projects import repositories
+from engram.store.projects import has_several, repositories
 
 # Bump when extraction changes; the next build then re-extracts every decision, or re-reads every doc.
 _CLASSIFIER_VERSION, _LLM_VERSION, _DOCS_VERSION = 11, 1, 9
@@ -37,7 +37,7 @@ def _finding_inputs(build: RepositoryBuild) -> Inputs:
         "threads": build.revision(THREADS),
         "code": build.revision(HISTORY, CODE_TOPIC),
         "last change": last,
-        # This often, the history is measured again.
+        # Every thousand changes, it is checked again whether the messages exceed `_MOST_CHARACTERS`.
         "thousands": last // 1000,
     }
 
@@ -83,7 +83,13 @@ def _find(build: RepositoryBuild, changed: Changed) -> None:
 
 
 def _decision_inputs(build: RepositoryBuild) -> Inputs:
-    return {"version": _CLASSIFIER_VERSION, "read": build.revision(PAST, THREADS), "found": build.revision(_FINDINGS)}
+    return {
+        "version": _CLASSIFIER_VERSION,
+        "read": build.revision(PAST, THREADS),
+        "found": build.revision(_FINDINGS),
+        # With a second repository, titles name theirs.
+        "several": has_several(build.store, build.project.id),
+    }
 
 
 def _store_decisions(build: RepositoryBuild, changed: Changed) -> None:

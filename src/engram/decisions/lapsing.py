@@ -121,7 +121,7 @@ class _History:
         return position
 
     def _change(self, condition: str, value: int | None) -> tuple[int, StoredChange | None]:
-        """The first that meets an SQL condition, after the position of the commit that landed it."""
+        """For the first change that meets an SQL condition: the position of the commit that landed it, and itself."""
         for position, *change in self._store.rows(f"{_LANDED} AND {condition} LIMIT 1", (self._repository.id, value)):
             return position, StoredChange(*change)
         return -1, None

@@ -92,6 +92,8 @@ _WRITE = f"REPLACE INTO decisions VALUES (?{', ?' * len(_COLUMNS)})"
 _OF_ORIGINS = """
 SELECT * FROM decisions WHERE project_id = :project AND origin IN (SELECT value FROM json_each(:origins))
 AND (:repository IS NULL OR repository_id = :repository)"""
+_HELD_EARLIER = """
+SELECT value FROM json_each(?) CROSS JOIN decisions ON project_id = ? AND decisions.id = value AND +repository_id < ?"""
 # Everything that people enter about an extracted decision: its id, or its `question_subject`.
 _REFERENCES = """
 SELECT decision_id FROM verdicts WHERE project_id = :project
@@ -137,6 +139,9 @@ def replace_decisions(
     accepted = {each.id: each for each in decisions if each.is_verbatim}
     scope = {"project": project_id, "origins": json.dumps(origins), "repository": repository_id}
     with store.writing():
+        # Repositories may share commits. The decisions in those belong to the one that was added first.
+        for (key,) in store.rows(_HELD_EARLIER, (json.dumps(list(accepted)), project_id, repository_id)):
+            del accepted[key]
         stored = {row[1]: row for row in store.rows(_OF_ORIGINS, scope) if row[1] not in unchanged}
         old_ids, matched = _carry_over(store, project_id, stored.keys(), accepted)
         for key, each in accepted.items() if old_ids else ():

@@ -248,7 +248,7 @@ class Store:
 
 
 def _topic_of(repository_id: int | None, topic: str) -> str:
-    """Sorts after every plain topic."""
+    """The name that counts the writes to one repository, or to all. Its "~" sorts it after every plain topic."""
     return f"~{repository_id or 'all'} {topic}"
 
 

@@ -23,7 +23,7 @@ from engram.history.people.withdrawing import withdraw_signatures
 from engram.history.topics import HISTORY, REWRITTEN, TREE
 from engram.sources.git.checkout import Checkout
 from engram.sources.git.commits import History
-from engram.sources.git.markers import attribute_blobs, fingerprint, ignored_revisions, mailmap_text, parse_mailmap
+from engram.sources.git.markers import attribute_files, fingerprint, ignored_revisions, mailmap_text, parse_mailmap
 from engram.sources.git.messages import AUTHORED, hosting_in
 from engram.sources.git.program import GitError
 from engram.sources.git.remote import GITLAB, named_hosts
@@ -163,7 +163,7 @@ class Deriver:
         traced, state = list(tracer.files), tracer.state()
         tree = self.checkout.tree()
         tracer.settle(tree, now)
-        markers = [fingerprint(self.checkout), *attribute_blobs(tree)]
+        markers = [fingerprint(self.checkout), *map(" ".join, attribute_files(tree).items())]
         kinds = self._earlier_kinds(start.head) if start.markers == markers else {}
         kinds |= classify_paths(self.checkout, tree, {file.path for file in tracer.files} - kinds.keys())
         ids = {file: number for number, file in enumerate(tracer.files, self._first_id)}

@@ -76,7 +76,7 @@ def is_sample(path: str) -> bool:
 
 def classify_paths(checkout: Checkout, tree: Mapping[str, tuple[str, int]], paths: Collection[str]) -> dict[str, str]:
     """Each path's kind: code, doc, test, other, vendored or generated."""
-    declared = markers.declared_origins(checkout, markers.attribute_blobs(tree), paths) if paths else {}
+    declared = markers.declared_origins(checkout, [*markers.attribute_files(tree).values()], paths) if paths else {}
     kinds = {
         path: (declared[path] if path in declared else origin_of(path))
         or kind_of(path, executable=path in tree and tree[path][1] == _EXECUTABLE)

@@ -12,7 +12,7 @@ from engram.store.database import Store
 from engram.store.graph.layer import Edges, SlicedLayer, Table
 from engram.store.projects import Repository
 
-# It divides the first id of every repository.
+# Must divide the first id of every repository, so that no slice spans two.
 _FILES_PER_SLICE = 32
 
 _DIGESTS = f"""

@@ -78,8 +78,9 @@ def _own_attributes(checkout: Checkout) -> str:
     return "\n".join(_read_file(checkout, each) for each in files)
 
 
-def attribute_blobs(tree: Mapping[str, tuple[str, int]]) -> list[str]:
-    return [blob for path, (blob, _) in tree.items() if path.endswith("/.gitattributes") or path == ".gitattributes"]
+def attribute_files(tree: Mapping[str, tuple[str, int]]) -> dict[str, str]:
+    """The blob of each, by its path."""
+    return {path: blob for path, (blob, _) in tree.items() if f"/{path}".endswith("/.gitattributes")}
 
 
 def declared_origins(checkout: Checkout, attribute_blobs: Sequence[str], paths: Collection[str]) -> dict[str, str]:

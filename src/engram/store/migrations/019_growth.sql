@@ -26,3 +26,6 @@ CREATE TABLE file_surveys (
     names BLOB NOT NULL,
     UNIQUE (repository_id, path)
 );
+
+-- A step's inputs now say how far it has read.
+DELETE FROM meta WHERE key GLOB 'substance:*';
