@@ -138,7 +138,7 @@ def test_the_setting_offers_every_tool(shop, engram, transport, monkeypatch, tmp
     # Refused on their merits: there is nothing to settle, split, restore, rename or import, and nobody said yes.
     assert {name for name, refusal in refusals.items() if refusal} <= {
         *("answers_settle", "settle_conflict", "people_split", "restore_memory", "interview_import", "import"),
-        *("remove_project", "remove_person", "rename_project", "merge_projects"),
+        *("remove_project", "remove_repository", "remove_person", "rename_project", "merge_projects"),
     }, refusals
     assert not [refusal for refusal in refusals.values() if refusal and "unexpected" in refusal]
 

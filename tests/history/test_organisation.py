@@ -2,10 +2,11 @@ import shutil
 
 import pytest
 
-from engram import BadInput
+from engram import BadInput, Engram
 from engram.app import build
 from tests.support.github_server import GitHubServer
-from tests.support.repository import BEN, CY, Repository
+from tests.support.rebuilding import differences_from_a_fresh_build
+from tests.support.repository import ADA, BEN, CY, Repository
 from tests.support.threads import Threads
 
 
@@ -82,9 +83,57 @@ def test_a_path_means_the_repository_that_you_stand_in(engram, acme, monkeypatch
     engram.build([acme], offline=True)
     assert engram.who("limits.py").totals["near_matches"] == ["api:limits.py", "cli:limits.py"]
     monkeypatch.chdir(acme / "cli")
-    assert [engram.who(path).totals["path"] for path in ("limits.py", ".", "list.py")] == [
-        "cli:limits.py", "cli:", "web:list.py",
-    ]  # fmt: skip
+    with Engram() as inside:
+        found = [inside.who(path).totals["path"] for path in ("limits.py", ".", "list.py")]
+    assert found == ["cli:limits.py", "cli:", "web:list.py"]
+
+
+def test_so_does_a_symbol_or_a_number_and_a_name_may_say_its_repository(engram, acme, monkeypatch):
+    for name, by, lines in (("big", ADA, 9), ("cli", CY, 1)):
+        code = "def main():\n" + "".join(f"    run('{name}', {step})\n" for step in range(lines))
+        Repository(acme / name, f"https://github.com/acme/{name}").commit({"src/run.py": code, "NOTES": name}, by=by)
+    engram.build([acme], offline=True)
+    assert engram.who("main").totals["path"] == "big:src/run.py::main"
+    for tool in (engram.who, engram.why, engram.history):
+        assert "cli:src/run.py::main" in tool("cli:main").summary
+    assert engram.who("cli:src").totals["path"] == "cli:src"
+    monkeypatch.chdir(acme / "cli/src")
+    with Engram() as inside:
+        assert [inside.who(each).totals["path"] for each in ("main", "NOTES")] == ["cli:src/run.py::main", "cli:NOTES"]
+        assert inside.why("#7").summary == "cli has no change with the number 7."
+
+
+def test_a_repository_that_left_stays_until_it_is_removed(engram, acme, home):
+    gone = Repository(acme / "quokka", "https://github.com/acme/quokka")
+    gone.commit(
+        {"feed.py": "# Feeds the quokka.\ndef feed(): pass\n", "CODEOWNERS": "* @ada\n"}, by="Q Uokka <q@x.org>"
+    )
+    gone.commit("feed.py", "Feed at noon instead of dawn\n\nWe chose noon, because the quokka sleeps until then.")
+    engram.build([acme], offline=True)
+    shutil.rmtree(gone.folder)
+    for sources in ([acme], None):
+        assert any("still include quokka" in note for note in engram.build(sources, offline=True).notes)
+    with pytest.raises(BadInput, match=r"would delete quokka with 2 changes and 1 decision from acme: add --yes"):
+        engram.remove_repository("quokka")
+
+    engram.remove_repository("quokka", yes=True)
+
+    assert engram.overview().totals["changes"] == 6
+    assert engram.build([acme], offline=True).totals["failed"] == 1
+    assert differences_from_a_fresh_build(engram, acme) == []
+    engram.remove_repository("api", yes=True)
+    assert engram.who("list.py").totals["path"] == "list.py"
+    with pytest.raises(BadInput, match="remove project acme"):
+        engram.remove_repository("web", yes=True)
+    engram.close()
+    assert not [each for each in home.rglob("*") if each.is_file() and b"uokka" in each.read_bytes()]
+
+
+def test_a_damaged_clone_is_not_called_empty(engram, repository):
+    head = repository.commit("a.py")
+    (repository.folder / ".git/objects" / head[:2] / head[2:]).unlink()
+    with pytest.raises(BadInput, match=r"is damaged.*git fsck"):
+        engram.build([repository], offline=True)
 
 
 def test_a_merge_is_told_by_its_own_title_and_author(engram, tmp_path):

@@ -50,6 +50,13 @@ def test_a_damaged_or_exposed_store_is_named(engram, repository):
     assert done.returncode == 1 and "store" in json.loads(done.stdout)["summary"] and "damaged" in done.stdout
 
 
+def test_an_unfinished_build_is_named(engram, repository, monkeypatch):
+    repository.commit("a.py")
+    monkeypatch.setattr("engram.app.build.set_unfinished", lambda *_: None)
+    engram.build([repository], offline=True)
+    assert "the last build of shop did not finish" in str(engram.doctor(offline=True).rows)
+
+
 def test_a_server_that_is_down_is_named(engram, monkeypatch):
     monkeypatch.setenv("FALKORDB_URL", f"falkor://:sesame@127.0.0.1:{free_port()}")
     status, detail = finding(engram, "engine")

@@ -1,7 +1,7 @@
 """Calls every tool once on the shop, in an order in which each has something to answer."""
 
 from engram import Engram
-from tests.support.repository import DEE
+from tests.support.repository import DEE, Repository
 from tests.support.shop import ANSWER, KEP
 
 PRICES = "src/billing/prices.py"
@@ -92,6 +92,9 @@ def _upkeep(call, engram, folder):
     call("evaluations")
     call("export", folder / "all.jsonl")
     call("remove_person", "ben", yes=True)
+    (second := Repository(folder / "second", url=None)).commit("a.py")
+    engram.for_project("shop").build([second], offline=True)
+    call("remove_repository", "second", yes=True)
     engram.for_project("notes").remember("We deploy on Tuesdays.")
     call("rename_project", "shop", "store")
     call("merge_projects", "store", "notes")

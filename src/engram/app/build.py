@@ -17,7 +17,7 @@ from engram.code.passages import SEARCH
 from engram.core.answer import Answer, Row
 from engram.core.errors import BadInput, EngramError
 from engram.core.progress import silent
-from engram.core.text import count, listing
+from engram.core.text import count, listing, some_of
 from engram.core.workers import Workers
 from engram.decisions.build import DECISIONS, DOCS, FINDINGS, LAPSES, LLM_DECISIONS
 from engram.history.build import Build, Failures, Options, garbage_collection, isolated
@@ -110,12 +110,14 @@ def build(session: Session, named: list[str], options: Options, choice: Choice) 
             raise EngramError(f"no repository could be built: {_failures(failed or {})[0]}")
         for each in builds.values():
             each.failed = failed
-        run_steps(STEPS[1:], list(builds.values()))
+        run_steps(STEPS[1:-1], list(builds.values()))
+        # Once the jobs in the background have ended too.
+        run_steps(STEPS[-1:], list(builds.values()))
         for each in builds.values():
             set_unfinished(each, False)
         # Still as a running build, so that a server waits for this graph and does not project its own.
         answer = _answer(session, builds, read)
-    answer.notes[:0] = notes
+    answer.notes[:0] = notes + (_left_behind(session, builds, read, failed or {}) if groups else [])
     if failed:
         answer.summary += f" {count(len(failed), 'repository', 'repositories')} failed."
         answer.totals["failed"], answer.notes = len(failed), _failures(failed) + answer.notes
@@ -143,6 +145,21 @@ def _transaction(session: Session, builds: dict[int, Build]) -> Iterator[None]:
     finally:
         for gone in builds.keys() - {each.id for each in projects.all_projects(session.store)}:
             del builds[gone]
+
+
+def _left_behind(
+    session: Session, builds: dict[int, Build], read: list[tuple[Repository, Checkout]], failed: dict[str, str]
+) -> list[str]:
+    """A note on the repositories that a group no longer has. They stay, as people may have judged their decisions."""
+    built = {repository.id for repository, _ in read}
+    names = [
+        each.name
+        for project_id in builds
+        for each in projects.repositories(session.store, project_id)
+        if each.id not in built and (each.source not in failed or not Path(each.folder).exists())
+    ]
+    remedy = "`engram remove repository NAME` deletes one"
+    return [f"Answers still include {some_of(names)}, as last built: {remedy}."] if names else []
 
 
 def _failures(failed: dict[str, str]) -> list[str]:

@@ -23,7 +23,16 @@ from engram.core.errors import BadInput
 from engram.core.text import count, shorten, some_of
 from engram.history.changes.kinds import CODE, kind_of
 from engram.history.paths import Scope, find_scope, show
-from engram.history.subjects import BareName, ChangeReference, FilePath, LineRange, SymbolInFile, Unresolved, classify
+from engram.history.subjects import (
+    BareName,
+    ChangeReference,
+    FilePath,
+    LineRange,
+    SymbolInFile,
+    Unresolved,
+    classify,
+    split_name,
+)
 from engram.store.graph.context import QueryContext
 from engram.store.projects import repositories, repositories_like
 
@@ -74,8 +83,8 @@ class CodeSubjects:
                 found = self._in_file(subject)
             case BareName(name) if re.fullmatch("[0-9]{1,6}", name):
                 return self._commit(ChangeReference("", int(name)))
-            case BareName(name) if _NAME.fullmatch(name):
-                found = self._named(name)
+            case BareName() | FilePath() if (named := split_name(subject)) and self._may_be_a_symbol(*named):
+                found = self._named(text.strip(), *named)
             case ChangeReference():
                 return self._commit(subject)
             case FilePath() | BareName():
@@ -158,10 +167,17 @@ class CodeSubjects:
         missing = Unresolved(f"{file.name} defines no '{shorten(name, 80)}'.", elsewhere or similar_names([view], name))
         return (not elsewhere and find_removed(view, name, file.path)) or missing
 
-    def _named(self, name: str) -> Selection | Unresolved | None:
+    def _views_of(self, repository: str) -> list[CodeView]:
+        return [view for name, view in self.views.items() if repository.lower() in ("", name.lower())]
+
+    def _may_be_a_symbol(self, repository: str, name: str) -> bool:
+        return bool(_NAME.fullmatch(name) and (not repository or self._views_of(repository)))
+
+    def _named(self, text: str, repository: str, name: str) -> Selection | Unresolved | None:
         """A path of that very name comes first. A plain word is a symbol only if a function or class is called so."""
-        views, is_plain = list(self.views.values()), bool(_PLAIN_WORD.fullmatch(name))
-        found = find_definitions(views, name)
+        views, is_plain = self._views_of(repository), bool(_PLAIN_WORD.fullmatch(name))
+        views.sort(key=lambda view: view.repository.name != self._here)
+        found = sorted(find_definitions(views, name), key=lambda each: each.view.repository.name != self._here)
         if is_plain:
             found = [
                 each
@@ -170,7 +186,7 @@ class CodeSubjects:
             ]
         if not found and is_plain:
             return None
-        scope = find_scope(self._ctx.switch_to(quiet=True), self._session.project_path(name))
+        scope = find_scope(self._ctx.switch_to(quiet=True), self._session.project_path(text))
         if isinstance(scope, Scope) and (scope.path == name or (scope.path.endswith(f"/{name}") and "." in name)):
             return None
         if found:
@@ -205,6 +221,9 @@ class CodeSubjects:
                 fitting[name] = FoundCommit(view, found[0][0])
                 if wanted.number and change and change.number != wanted.number:
                     self._ctx.note(f"{name}#{wanted.number} was merged in one batch with {name}#{change.number}.")
+        names = [f"{name}#{wanted.number}" for name in fitting]
+        if self._here and fitting and not (wanted.sha or wanted.repository or self._here in fitting):
+            return Unresolved(f"{self._here} has no change with the number {wanted.number}.", names[:10])
         if wanted.sha or len(fitting) == 1 or (not fitting and not wanted.repository):
             return next(iter(fitting.values()), None)
         if not fitting:
@@ -214,7 +233,6 @@ class CodeSubjects:
                 return Unresolved("A repository's numbers need the project's store: ask where it was built.")
             near = [f"{name}#{wanted.number}" for name in get_close_matches(wanted.repository, self.views)]
             return Unresolved(f"No repository here is called {wanted.repository}.", near)
-        names = [f"{name}#{wanted.number}" for name in fitting]
         if self._here in fitting:
             self._ctx.note(f"This is {self._here}#{wanted.number}, of the {len(names):,} with that number.")
             return fitting[self._here]

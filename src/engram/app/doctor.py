@@ -90,6 +90,9 @@ def _store(session: Session, _: bool) -> Iterator[CheckResult]:
     size, projects = store.path.stat().st_size / 2**20, count(len(all_projects(store)), "project")
     yield "ok", f"{store.path}: {projects}, {size:,.1f} MB, format {store.value('PRAGMA user_version')}"
     yield from _private(store.path, "600")
+    for project in all_projects(store):
+        if store.is_unfinished(project.id) and not store.build_is_running(project.id):
+            yield "warning", f"the last build of {project.name} did not finish: run `engram build` again"
     for each in repositories(store):
         if not Path(each.git_folder).exists():
             yield "warning", f"{each.name} is no longer at {each.folder}: run `engram build` where it is now"

@@ -1,4 +1,4 @@
-"""Deleting a project, or a person's data, so that no trace stays in the store or the cache."""
+"""Deleting a project, a repository or a person's data, so that no trace stays in the store or the cache."""
 
 import json
 import shutil
@@ -20,6 +20,7 @@ from engram.history.build import Build, Step
 from engram.history.people.removed import RemovedPeople
 from engram.history.people.resolving import resolve_people
 from engram.history.people.roster import require_person
+from engram.history.people.withdrawing import withdraw_signatures
 from engram.people.governance import FACTS
 from engram.people.governance.facts import ADDRESS_MARK
 from engram.people.leaving.stored_answers import ANSWERS
@@ -77,10 +78,45 @@ def remove_project(session: Session, project: Project, *, confirmed: bool) -> An
         forget_groups(store, project.id)
         forget_bookmarks(store, project.name)
     store.scrub()
+    _delete_cached(store, clones)
+    return Answer(summary=f"Removed {what}.", rows=[{"project": project.name}])
+
+
+def remove_repository(session: Session, name: str, *, confirmed: bool) -> Answer:
+    store, project = session.store, session.current_project()
+    members = {each.name.lower(): each for each in repositories(store, project.id)}
+    if not (repository := members.get(name.lower())):
+        raise BadInput(f"{project.name} has no repository called '{name}': `engram projects` lists its repositories")
+    if len(members) == 1:
+        raise BadInput(f"that is all of {project.name}: run `engram remove project {project.name}`")
+    held = {
+        noun: store.value(f"SELECT count(*) FROM {noun}s WHERE repository_id = ?", (repository.id,))
+        for noun in ("change", "thread", "decision")
+    }
+    what = f"{repository.name}{_with(held)} from {project.name}"
+    if not confirmed:
+        raise BadInput(f"this would delete {what}: add --yes")
+    session.graphs.check_writable(project)
+    with store.writing():
+        store.execute("DELETE FROM repositories WHERE id = ?", (repository.id,))
+        signatures = store.rows("SELECT id FROM signatures WHERE project_id = ? AND last_seen", (project.id,))
+        withdraw_signatures(store, project.id, [each for (each,) in signatures])
+        resolve_people(store, project.id)
+        forget_inputs(store, project.id)
+        store.mark_changed(project.id, *_READ_TOPICS, *topics.REWRITTEN, topics.IDENTITY, DECISIONS, DOCS)
+    store.scrub()
+    session.graphs.of(project).discard()
+    session.query_context()
+    _delete_cached(store, {Path(repository.folder)})
+    note = "If its folder or organisation still lists it, build with --exclude to keep it out."
+    return Answer(summary=f"Removed {what}.", rows=[{"repository": repository.name}], notes=[note])
+
+
+def _delete_cached(store: Store, clones: set[Path]) -> None:
+    """Those that Engram cloned itself, and that no project needs any more."""
     for clone in clones - {Path(each.folder) for each in repositories(store)}:
         if clone.parent.parent == (settings.cache_folder() / "clones").resolve():
             shutil.rmtree(clone.parent, ignore_errors=True)
-    return Answer(summary=f"Removed {what}.", rows=[{"project": project.name}])
 
 
 def remove_person(session: Session, spelling: str, *, confirmed: bool) -> Answer:
@@ -149,7 +185,7 @@ def _last_inputs(build: Build) -> Inputs:
     if not (inputs := _inputs(store, project_id)):
         return {}
     steps = store.rows(_OTHER_STEPS, {"steps": f"step:{project_id}:"})
-    return inputs | {DECISIONS: build.revisions(DECISIONS), "steps": sha256(repr(steps).encode()).hexdigest()}
+    return {**inputs, DECISIONS: build.revisions(DECISIONS), "steps": sha256(repr(steps).encode()).hexdigest()}
 
 
 ERASURE = Step(

@@ -26,10 +26,10 @@ def run_steps(steps: Sequence[Step | RepositoryStep], builds: list[Build]) -> No
 
     A step's inputs are recorded in the transaction that stores its result, so an interrupted build resumes.
     """
-    started = []
+    started, passes = [], [each for each in steps if isinstance(each, RepositoryStep)]
     for step, each in product(steps, builds):
         if isinstance(step, RepositoryStep):
-            _run_repositories(step, each)
+            _run_repositories(step, each, f"Reading the repositories, pass {passes.index(step) + 1} of {len(passes)}")
             each.drop_failed()
             continue
         inputs = _inputs(step, each)
@@ -125,7 +125,7 @@ class _Turn(NamedTuple):
         return True
 
 
-def _run_repositories(step: RepositoryStep, build: Build) -> None:
+def _run_repositories(step: RepositoryStep, build: Build, label: str) -> None:
     """The longest histories go first, so that the workers and the build end together."""
     turns = []
     for part in starmap(build.of, build.checkouts):
@@ -144,7 +144,7 @@ def _run_repositories(step: RepositoryStep, build: Build) -> None:
             if not (draft and turn.accept(draft)):
                 turn.run()
         if due[1:]:
-            build.progress(f"Repositories through the step '{step.name}'", done + 1, len(due))
+            build.progress(label, done + 1, len(due))
 
 
 def _next_turn(ahead: list[_Turn]) -> tuple[_Turn, Draft | None]:

@@ -201,7 +201,7 @@ class Session:
 
     def project_path(self, text: str) -> str:
         """Convert an absolute path, or one relative to the working folder, to a path in the project."""
-        if not self.local_files or not (located := locate(text, from_root_too=self._may_have_several())):
+        if not self.local_files or not (located := locate(text, root=self._preferred_root())):
             return text
         checkout, inside = located
         if self.team_server:
@@ -214,12 +214,13 @@ class Session:
             return text
         return f"{known[0].name}:{inside}" if has_several(self.store, project.id) else inside
 
-    def _may_have_several(self) -> bool:
+    def _preferred_root(self) -> Path | None:
         """Among several repositories, a path means the one that you stand in if it is there."""
-        if self.team_server:
-            return True
-        project = self.asked_project()
-        return project.id != NOT_STORED and has_several(self.store, project.id)
+        if not self.team_server:
+            project = self.asked_project()
+            if project.id == NOT_STORED or not has_several(self.store, project.id):
+                return None
+        return self.checkout_here.folder if self.checkout_here else None
 
     def _project_hosted_as(self, name: str) -> Project | None:
         """The one project whose repository has this `owner/name` or name on its host."""

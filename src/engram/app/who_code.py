@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from engram.app.session import Session
 from engram.core.answer import Answer
 from engram.history.paths import Scope, find_scope
-from engram.history.subjects import BareName, LineRange, SymbolInFile, Unresolved, classify
+from engram.history.subjects import BareName, LineRange, SymbolInFile, Unresolved, classify, split_name
 from engram.people.expertise.who import who
 from engram.store.graph.context import QueryContext
 
@@ -14,8 +14,8 @@ def who_knows_code(session: Session, ctx: QueryContext, text: str, limit: int) -
     """None where the text is to be read as a path. A file or folder of that very name comes before a symbol."""
     subject, scope = classify(text), find_scope(ctx.switch_to(quiet=True), session.project_path(text))
     if isinstance(scope, Scope):
-        path = PurePosixPath(scope.path.lower())
-        if not isinstance(subject, BareName) or not scope.path or subject.name.lower() in (path.name, path.stem):
+        path, named = PurePosixPath(scope.path.lower()), split_name(subject)
+        if not named or not scope.path or named[1].lower() in (path.name, path.stem):
             return None
 
     from engram.app.code_subjects import NEEDS_THE_STORE, CodeSubjects, UnreadLines

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _NUMBERED_CHANGE = re.compile(r"([\w.-]*)[#!](\d{1,9})")
 # At least one digit, so that a word such as "defaced" is not taken for a commit id.
 _COMMIT = re.compile(r"(?:([\w.-]+)@)?((?=[a-f]*\d)[0-9a-f]{7,64})", re.IGNORECASE)
+_NAME_IN_REPOSITORY = re.compile(r"([\w.-]+):([^:./\\][^/\\]*)")
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?:?")
 
 
@@ -105,19 +106,28 @@ def classify(text: str) -> Subject:
     return FilePath(text) if is_path else BareName(text)
 
 
-def locate(text: str, *, from_root_too: bool = False) -> tuple[Checkout, str] | None:
+def split_name(subject: Subject) -> tuple[str, str] | None:
+    """A repository, which may be empty, and one word: of `main`, or of `api:main`, which may also be a path."""
+    if isinstance(subject, FilePath) and (found := _NAME_IN_REPOSITORY.fullmatch(subject.path)):
+        return found[1], found[2]
+    return ("", subject.name) if isinstance(subject, BareName) else None
+
+
+def locate(text: str, *, root: Path | None = None) -> tuple[Checkout, str] | None:
     """For a subject that is absolute or relative to the working folder: its clone, and the subject from that root.
 
     None for any other text, which is read from the repository's root as it stands. That includes a path
-    which is relative to that root, unless `from_root_too`.
+    which is relative to that root, unless it is found under `root`.
     """
     subject, suffix = classify(text), ""
     if isinstance(subject, LineRange | SymbolInFile) and not os.path.lexists(text):
         text, suffix = subject.path, text.strip().removeprefix(subject.path)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib raises on an unknown ~user
     with suppress(OSError):
-        is_relative = (from_root_too or not Path(".git").exists()) and (os.path.lexists(path) or text.startswith("."))
-        if path.is_absolute() or is_relative:
+        is_here = os.path.lexists(path) or text.startswith(".")
+        if root and text and (is_here or os.path.lexists(root / path)):
+            path = path.absolute() if is_here else root / path
+        if path.is_absolute() or (is_here and not Path(".git").exists()):
             path = Path(os.path.abspath(path))  # noqa: PTH100 - keeps symlinks
             folder = next(each for each in (path, *path.parents) if each.is_dir())
             real = folder.resolve() / path.relative_to(folder)

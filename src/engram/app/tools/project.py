@@ -61,13 +61,13 @@ class ProjectTools(Session):
         """
         from engram.history.limits import note_limits
         from engram.history.paths import Scope, find_scope
-        from engram.history.subjects import BareName, LineRange, SymbolInFile, classify
+        from engram.history.subjects import LineRange, SymbolInFile, classify, split_name
         from engram.people.expertise.who import who
 
         ctx = self.query_context(as_of)
         note_limits(ctx)
         subject = classify(path)
-        if isinstance(subject, LineRange | SymbolInFile | BareName):
+        if isinstance(subject, LineRange | SymbolInFile) or split_name(subject):
             from engram.app.who_code import who_knows_code
 
             if answer := who_knows_code(self, ctx, path, limit):

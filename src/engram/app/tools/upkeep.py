@@ -84,6 +84,18 @@ class UpkeepTools(Session):
 
         return remove_project(self, self.for_project(name).current_project(), confirmed=yes)
 
+    @tool(command="remove repository", effect="destroy", private=True, local=True, graph=False)
+    def remove_repository(self, name: str, *, yes: bool = False) -> Answer:
+        """Delete one of a project's several repositories, with its threads and decisions.
+
+        Args:
+            name: The repository.
+            yes: Really do it. Without this, it only says what would go.
+        """
+        from engram.app.removal import remove_repository
+
+        return remove_repository(self, name, confirmed=yes)
+
     @tool(command="remove person", effect="destroy", private=True, local=True)
     def remove_person(self, person: str, *, yes: bool = False) -> Answer:
         """Erase someone's names, posts and answers from a project, now and in every later build.

@@ -103,12 +103,12 @@ def _summary(subject: str, module: Scope | None, knowers: list[Row], merges: Mer
         since = row["inactive_since"]
         return f"{row['person']} (inactive since {clock.day(since)[:7]})" if since else str(row["person"])
 
-    sentence = f"{named(knowers[0])} knows {'this repository' if subject == '.' else subject} best"
+    sentence = f"{named(knowers[0])} knows {'this repository' if subject == '.' else subject.rstrip(':')} best"
     if len(knowers) > 1:
         sentence += f", then {listing([named(row) for row in knowers[1:_TOP]])}"
     if module and (owners := merges.owners()):
         shares = listing([f"{person} ({merges.share(person):.0%})" for person in owners])
-        changes = "its changes" if module.name == subject else f"the changes to {module.name}"
+        changes = "its changes" if module.name == subject else f"the changes to {module.name.rstrip(':')}"
         sentence += f"; {shares} {'merges' if len(owners) == 1 else 'merge'} {changes}"
     return sentence + "."
 

@@ -126,6 +126,7 @@ class Loss:
         for person in self.leavers:
             if seen := self.known.presence.last_seen.get(person):
                 ctx.note(f"{person} was last seen on {clock.day(seen)}.")
+        ctx.note("Tests, docs, examples, data and nearly empty files are not counted.")
         summary = f"No current knowledge of the code rests with {listing(self.leavers, 'or')}."
         return ctx.no_evidence(summary, {"meter": 0.0})
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
+from engram.core import clock
 from engram.core.answer import Answer, Node, Row
 from engram.core.text import count, some_of
 from engram.history.people.roster import person_node
 from engram.people.leaving.knowledge_map import NOBODY, ONE_PERSON, SHARED, Asset, KnowledgeMap, map_knowledge
+from engram.people.leaving.presence import QUIET_DAYS
 from engram.store.graph.context import QueryContext
 
 # Someone with this share of what active people know of a repository has no second.
@@ -30,6 +32,10 @@ def risk_by_repository(ctx: QueryContext, limit: int | None) -> Answer:
     summary = f"Of {count(len(rows), 'repository', 'repositories')} with code, {len(alone):,} "
     summary += f"{'rests' if len(alone) == 1 else 'rest'} on one person" + (f": {some_of(alone)}." if alone else ".")
     summary += f" Nobody active holds {some_of(orphans)}." if orphans else ""
+    if orphans:
+        ctx.note(f"Active means seen in the {QUIET_DAYS} days up to {clock.day(ctx.as_of)}, in any repository.")
+    if uncounted := [each["name"] for each in ctx.repositories if each["name"] not in modules]:
+        ctx.note(f"Left out for having no code, or only a few lines: {some_of(uncounted)}.")
     return ctx.answer(summary, rows[:limit], {"repositories": len(rows), ONE_PERSON: len(alone), NOBODY: len(orphans)})
 
 

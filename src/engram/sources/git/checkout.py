@@ -158,6 +158,8 @@ def open_checkout(folder: Path) -> Checkout:
                 f"git does not trust {folder}, which another user owns: add it to git's safe.directory setting"
             ) from None
         raise
+    if not checkout.head and git_text(folder, "rev-parse", "--verify", "--quiet", "HEAD", accept=(0, 1)):
+        raise BadInput(f"{checkout.folder} is damaged, as git cannot read its current commit: run `git fsck` there")
     if not checkout.head:
         raise BadInput(f"{checkout.folder} has no commits on its current branch: commit, or check out a branch")
     return checkout
