@@ -45,7 +45,8 @@ def _generated() -> Iterator[Figure]:
     git_text(members[0], "update-ref", "HEAD", head)
     yield Figure("one new commit there", engram("build", "--offline", folder).seconds, "s")
     yield Figure("`who` there", median_seconds(lambda: engram("who", f"service3:{path_of(5)}")), "s", 1.5)
-    yield Figure("`risk repositories` there, which needs the whole graph", engram("risk", "repositories").seconds, "s")
+    for words in (("risk", "repositories"), ("loss", "person-no50")):
+        yield Figure(f"`{' '.join(words)}` there, which needs the whole graph", engram(*words).seconds, "s")
 
 
 def _real() -> Figure:

@@ -107,6 +107,8 @@ _AREA_LABEL = re.compile(r"(?i)(?:(?:area|component) ?[/:] ?|A-)(.+)")
 _SMALLEST_AREA = 0.1
 # Reviewing is judged by this many of a repository's changes. The rarer duties are looked for in all of them.
 _LATEST_CHANGES = 1000
+# Many repositories share this many between them, but each gets a least number.
+_LATEST_IN_ALL, _LEAST_EACH = 20_000, 60
 
 
 class _Act(NamedTuple):
@@ -144,8 +146,10 @@ def find_duties(ctx: QueryContext, weights: Mapping[str, float]) -> list[Duty]:
     acts: dict[tuple[DutyKind, str, str], list[_Act]] = defaultdict(list)
     releases: dict[tuple[str, int], _Act] = {}
     recent = {row["repository"]: row for row in ctx.rows(_ALL_RECENT)}
-    latest = {change for row in recent.values() for change in row["ids"][:_LATEST_CHANGES]}
-    chosen = sorted(latest | _may_be_upkeep(ctx, recent.values()))
+    most = min(_LATEST_CHANGES, max(_LEAST_EACH, _LATEST_IN_ALL // (len(recent) or 1)))
+    latest = {change for row in recent.values() for change in row["ids"][:most]}
+    has_more = any(len(row["ids"]) > most for row in recent.values())
+    chosen = sorted(latest | _may_be_upkeep(ctx, recent.values()) if has_more else latest)
     files = {row["id"]: row for row in ctx.rows(_FILES, changes=chosen)}
     for change in ctx.rows(_CHANGES, changes=chosen):
         for kind, area, act in _acts_in(change | files.get(change["id"], _NO_FILES), areas):
@@ -167,7 +171,7 @@ def find_duties(ctx: QueryContext, weights: Mapping[str, float]) -> list[Duty]:
     sizes: dict[tuple[DutyKind, str, str], float] = {}
     totals: dict[DutyKind, float] = defaultdict(float)
     for (kind, repository, area), done in regular.items():
-        scale = max(1, len(recent[repository]["ids"]) / _LATEST_CHANGES) if kind is REVIEWING else 1
+        scale = max(1, len(recent[repository]["ids"]) / most) if kind is REVIEWING else 1
         sizes[kind, repository, area] = len(done) * scale
         totals[kind] += len(done) * scale
     several = len(ctx.repositories) > 1
@@ -183,8 +187,6 @@ def find_duties(ctx: QueryContext, weights: Mapping[str, float]) -> list[Duty]:
 
 def _may_be_upkeep(ctx: QueryContext, recent: Collection[Row]) -> set[int]:
     """The changes that may have a version in their title, or that touch CI or a manifest."""
-    if all(len(row["ids"]) <= _LATEST_CHANGES for row in recent):
-        return set()
     paths = zip(*ctx.rows(_PATHS)[0].values(), strict=True)
     files = [file for file, path in paths if CI_PATH.match(path) or _MANIFEST.search(path)]
     return set(ctx.rows(_TOUCHING, files=files)[0]["ids"]).union(*(row["dotted"] for row in recent))

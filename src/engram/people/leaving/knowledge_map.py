@@ -217,12 +217,13 @@ def _at_stake(asset: Asset) -> float:
     return 100 * asset.weight * (1 - RECOVERABLE * asset.credit(asset.scores))
 
 
-def map_knowledge(ctx: QueryContext) -> KnowledgeMap:
+def map_knowledge(ctx: QueryContext, *, with_duties: bool = True) -> KnowledgeMap:
     presence = find_presence(ctx)
     modules = _code_modules(ctx, presence)
-    duties = _duties(ctx, modules) if modules else []
+    duties = _duties(ctx, modules) if modules and with_duties else []
+    left_for_code = 1 - sum(each.weight for each in duties)
     for module in modules:
-        module.weight *= 1 - sum(each.weight for each in duties)
+        module.weight *= left_for_code
     assets = {each.id: each for each in (*modules, *duties)}
     for row in described_modules(ctx):
         if asset := assets.get(row["module"]):

@@ -16,7 +16,7 @@ _ORDER = (NOBODY, ONE_PERSON, SHARED)
 
 
 def risk_by_repository(ctx: QueryContext, limit: int | None) -> Answer:
-    found = map_knowledge(ctx)
+    found = map_knowledge(ctx, with_duties=False)
     modules: dict[str, list[Asset]] = defaultdict(list)
     for module in found.modules:
         modules[module.id.partition(":")[0]].append(module)
