@@ -210,9 +210,8 @@ class CodeSubjects:
     def _commit(self, wanted: ChangeReference) -> FoundCommit | Unresolved | None:
         """Each repository has its own numbers. A bare one means that of the repository that you stand in."""
         fitting = {}
-        for name, view in self.views.items():
-            if wanted.repository.lower() not in ("", name.lower()):
-                continue
+        for view in self._views_of(wanted.repository):
+            name = view.repository.name
             if wanted.sha:
                 found = view.store.rows(_COMMIT, (view.repository.id, wanted.sha, wanted.sha))
             else:

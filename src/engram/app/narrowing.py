@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engram.app.session import Session
 from engram.core.answer import Answer
 from engram.core.errors import BadInput
-from engram.history.changes.stored import id_range, last_change
+from engram.history.changes.stored import count_changes
 from engram.history.subjects import BareName, ChangeReference, FilePath, LineRange, SymbolInFile, classify
 from engram.store.database import Store
 from engram.store.graph.client import NeedsWholeGraph
@@ -48,7 +48,7 @@ def is_large(store: Store, project_id: int) -> bool:
 
 
 def _changes(store: Store, members: list[Repository]) -> int:
-    return sum(max(0, last_change(store, each.id) + 1 - id_range(each.id)[0]) for each in members)
+    return sum(count_changes(store, each.id) for each in members)
 
 
 def _repositories_meant(session: Session, project_id: int, subject: str) -> list[Repository]:

@@ -5,7 +5,7 @@ from collections import Counter
 from engram.core.errors import EngramError
 from engram.core.text import count
 from engram.history.build import Build, Step, garbage_collection
-from engram.history.changes.stored import id_range, last_change
+from engram.history.changes.stored import count_changes
 from engram.history.people.resolving import PEOPLE_STEP, people_inputs, resolve_people
 from engram.sources.forges import find_access, forge_of
 from engram.sources.git.checkout import Checkout
@@ -19,7 +19,7 @@ from engram.store.projects import Repository, repositories, repository_with_id
 _DERIVATION_VERSION = 2
 # With fewer, the work is done before a worker would be ready.
 _COMMITS_WORTH_WORKERS = 1000
-# In a history this long, even one new commit leaves them work: some steps check the whole repository.
+# In a longer history, even one new commit leaves them work: some steps check the whole repository.
 _CHANGES_WORTH_WORKERS = 5000
 
 _TOTALS = """
@@ -69,8 +69,8 @@ def _read_commits(build: Build, repository: Repository, checkout: Checkout) -> N
         (checkout.head, bool(checkout.shallow_boundary()), repository.id),
     )
     build.new_commits[repository.id] += added
-    changes = last_change(store, repository.id) - id_range(repository.id)[0]
-    if build.new_commits.total() >= _COMMITS_WORTH_WORKERS or changes >= _CHANGES_WORTH_WORKERS:
+    changes = count_changes(store, repository.id)
+    if build.new_commits.total() >= _COMMITS_WORTH_WORKERS or changes > _CHANGES_WORTH_WORKERS:
         build.workers.start()
     if dropped:
         build.notes.append(

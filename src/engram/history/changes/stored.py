@@ -61,6 +61,11 @@ def last_change(store: Store, repository_id: int) -> int:
     return int(store.value(_LAST_CHANGE, id_range(repository_id)) or 0)
 
 
+def count_changes(store: Store, repository_id: int) -> int:
+    """From the last id, since they are numbered without gaps."""
+    return max(0, last_change(store, repository_id) + 1 - id_range(repository_id)[0])
+
+
 class ChangeRange(TypedDict):
     """The parameters of a query on some of a project's changes."""
 
